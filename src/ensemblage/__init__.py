@@ -1,0 +1,1 @@
+"""Ensemble learning for tables."""
