@@ -1,0 +1,10 @@
+"""The user's table turned into numbers, plus a schema that reads later tables the same way."""
+
+from ensemblage.columns.codes import factorize
+from ensemblage.columns.labels import read_labels
+from ensemblage.columns.learn import learn_schema
+from ensemblage.columns.matrix import Matrix
+from ensemblage.columns.opening import count_rows
+from ensemblage.columns.schema import Schema
+
+__all__ = ["Matrix", "Schema", "count_rows", "factorize", "learn_schema", "read_labels"]

@@ -1,0 +1,58 @@
+"""Learning a schema from the table given to `fit`."""
+
+from typing import Any
+
+import numpy as np
+
+from ensemblage.columns.column import Column
+from ensemblage.columns.levels import learn_levels
+from ensemblage.columns.matrix import Matrix, empty_columns
+from ensemblage.columns.names import plain_names
+from ensemblage.columns.opening import open_table
+from ensemblage.columns.schema import Schema, column_reader
+from ensemblage.columns.table import assemble
+
+
+def learn_schema(
+    X: Any, rows: np.ndarray | None = None, extending: Schema | None = None
+) -> tuple[Schema, Matrix]:
+    """Learn each column's kind and levels, and return them with the table as numbers.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or list of rows
+    rows : sorted integer array, optional
+        The only rows that exist. The others influence nothing and are left out of the Matrix.
+    extending : Schema, optional
+        An earlier fit's schema. Columns are matched to it and keep their kinds and level numbers; new levels
+        are appended. A column that was empty takes the kind of its new values.
+    """
+    table = open_table(X)
+    if rows is not None and len(rows) == 0:
+        raise ValueError("X has no rows to learn from: every sample weight is zero.")
+    if rows is not None and len(rows) == table.shape[0]:
+        rows = None
+    if extending is None:
+        extending = Schema(table.shape[1], None if table.names is None else plain_names(table.names))
+        settled = False
+    else:
+        table = extending.align(table, "the model")
+        settled = True
+    learned = {index: (kind, levels) for index, kind, levels in extending.special if kind != "empty"}
+    unsettled = {index for index, kind, _ in extending.special if kind == "empty"}
+
+    def is_open(index: int) -> bool:
+        return not settled or index in unsettled
+
+    def learn_column(index: int, column: Column) -> np.ndarray:
+        kind, levels = (column.infer_kind(), ()) if is_open(index) else learned.get(index, ("number", ()))
+        if kind == "category":
+            levels = learn_levels(*column.distinct(), known=levels)
+        if kind != "number":
+            learned[index] = kind, levels
+        return column.to_floats(kind, column_reader(kind, levels))
+
+    matrix = assemble(table, extending.names, list(learned), learn_column, rows)
+    learned.update((index, ("empty", ())) for index in empty_columns(matrix) if is_open(index))
+    special = tuple((index, *learned[index]) for index in sorted(learned))
+    return Schema(extending.n_columns, extending.names, special), matrix

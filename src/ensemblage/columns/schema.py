@@ -1,0 +1,177 @@
+"""What was learned about a table's columns, and the reading of later tables and records by it."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from operator import call
+from typing import Any
+
+import numpy as np
+
+from ensemblage.columns import plain
+from ensemblage.columns.column import Column, python_values
+from ensemblage.columns.levels import LevelNumbers
+from ensemblage.columns.matrix import Matrix, empty_columns, find_infinity
+from ensemblage.columns.names import Names, are_positions, find_names, label
+from ensemblage.columns.opening import is_instance, open_table
+from ensemblage.columns.table import Table, assemble
+from ensemblage.columns.values import CellError, Level, Reader, kind_of, read_number, reader_for
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The names, kinds and levels of a table's columns. `learn_schema` makes one.
+
+    `special` holds `(index, kind, levels)` for the columns that are not numbers, in order. Numbers are left
+    out so that a million of them cost nothing.
+    """
+
+    n_columns: int
+    names: Names | None = None
+    special: plain.Special = ()
+
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        """Per column: "number", "category", "date", "duration", "time" or "empty"."""
+        kinds = ["number"] * self.n_columns
+        for index, kind, _ in self.special:
+            kinds[index] = kind
+        return tuple(kinds)
+
+    @cached_property
+    def levels(self) -> dict[int, tuple[Level, ...]]:
+        """The levels of each category column, by column index. A level's number is its position."""
+        return {index: levels for index, kind, levels in self.special if kind == "category"}
+
+    @property
+    def level_counts(self) -> np.ndarray:
+        """The number of levels per column; 0 for all but categories."""
+        counts = np.zeros(self.n_columns, np.int32)
+        for index, _, levels in self.special:
+            counts[index] = len(levels)
+        return counts
+
+    @property
+    def feature_names(self) -> np.ndarray | None:
+        """The names as scikit-learn's `feature_names_in_`, which exists only if all are strings."""
+        if self.names is None or not all(isinstance(name, str) for name in self.names):
+            return None
+        return np.array(self.names, object)
+
+    def label(self, index: int) -> str:
+        """The column as a message names it: "column 'age'" or "column 3"."""
+        return label(self.names, index)
+
+    def convert(self, X: Any, owner: str) -> Matrix:
+        """Read a table as the fitted one was read. `owner` names the estimator in messages."""
+        table = self.align(open_table(X), owner)
+        if self._only_empties and not table.non_numeric():
+            matrix = table.numbers()  # if they are still empty, the table need not be copied
+            if self._only_empties.issubset(empty_columns(matrix)) and not find_infinity(matrix):
+                return matrix
+        return assemble(table, self.names, self._special_readers, self._to_floats)
+
+    def convert_record(self, record: Any) -> np.ndarray:
+        """Read a dict, a pandas Series or a 1-D sequence as a float64 table of one row."""
+        if type(record) is np.ndarray and record.shape == (self.n_columns,) and record.dtype.kind in "fiub":
+            row = record.astype(np.float64)[None]
+            if not self.special and not np.count_nonzero(np.isinf(row)):
+                return row
+        cells = self._cells(record)
+        try:
+            return np.array([list(map(call, self._readers, cells))])
+        except (CellError, TypeError):
+            for index, cell in enumerate(cells):  # again, slowly, to find the column
+                try:
+                    if self.kinds[index] != "empty":
+                        kind_of(cell)
+                        self._readers[index](cell)
+                except CellError as error:
+                    raise error.naming(self.label(index)) from None
+            raise
+
+    def align(self, table: Table, owner: str) -> Table:
+        """The table with this schema's columns, in this schema's order."""
+        if table.names is not None and self.names is not None:
+            if table.names == self.names:
+                return table
+            return table.select(find_names(self.names, table.names, "X"))
+        if table.shape[1] != self.n_columns:
+            raise ValueError(
+                f"X has {table.shape[1]} features, but {owner} is expecting {self.n_columns} features as input."
+            )
+        if table.names is not None and not are_positions(table.names):
+            warnings.warn(f"X has feature names, but {owner} was fitted without feature names", stacklevel=4)
+        elif self.names is not None and not are_positions(self.names):
+            message = f"X does not have valid feature names, but {owner} was fitted with feature names"
+            warnings.warn(message, stacklevel=4)
+        return table
+
+    def to_plain(self) -> dict[str, Any]:
+        """The schema as values that strict JSON can hold."""
+        return plain.write(self.n_columns, self.names, self.special)
+
+    @classmethod
+    def from_plain(cls, content: Any) -> "Schema":
+        """The inverse of `to_plain`. Raises ValueError for anything that `to_plain` cannot have written."""
+        return cls(*plain.read(content))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.n_columns, self.names, self.special)  # without the cached look-ups
+
+    @cached_property
+    def _special_readers(self) -> dict[int, tuple[str, Reader]]:
+        return {index: (kind, column_reader(kind, levels)) for index, kind, levels in self.special}
+
+    @cached_property
+    def _readers(self) -> list[Reader]:
+        return [self._reading(index)[1] for index in range(self.n_columns)]
+
+    @cached_property
+    def _only_empties(self) -> frozenset[int]:
+        """The empty columns, provided that all others are numbers."""
+        empties = frozenset(index for index, kind, _ in self.special if kind == "empty")
+        return empties if len(empties) == len(self.special) else frozenset()
+
+    def _reading(self, index: int) -> tuple[str, Reader]:
+        return self._special_readers.get(index, ("number", read_number))
+
+    def _to_floats(self, index: int, column: Column) -> np.ndarray:
+        return column.to_floats(*self._reading(index))
+
+    def _cells(self, record: Any) -> list[Any]:
+        """The record's values in column order."""
+        if type(record) is dict and self.names is not None:
+            try:
+                return [record[name] for name in self.names]
+            except KeyError:
+                pass  # reported below, unless it is only that a key is not in its plain form
+        if isinstance(record, Mapping):
+            keys, cells = list(record), list(record.values())
+            if self.names is None and not all(isinstance(key, int) for key in keys):
+                raise ValueError("The model was fitted without column names; pass the record as a 1-D array.")
+            names = self.names or tuple(range(self.n_columns))
+            return [cells[position] for position in find_names(names, keys, "The record")]
+        if is_instance(record, "pandas", "Series"):
+            keys, cells = record.index.tolist(), record.tolist()
+            if self.names is not None and tuple(keys) != self.names and self._is_keyed(tuple(keys)):
+                return [cells[position] for position in find_names(self.names, keys, "The record")]
+        elif isinstance(record, list | tuple):
+            cells = list(record)
+        elif hasattr(record, "__array__") and (array := np.asanyarray(record)).ndim == 1:
+            cells = python_values(array)
+        else:
+            found = f"shape {record.shape}" if hasattr(record, "shape") else type(record).__name__
+            raise ValueError(f"A record is a dict or a 1-D array, got {found}.")
+        if len(cells) != self.n_columns:
+            raise ValueError(f"The record has {len(cells)} values, but {self.n_columns} are expected.")
+        return cells
+
+    def _is_keyed(self, index: Names) -> bool:
+        """Whether a Series' index names columns, as default labels do only if ours are integers too."""
+        return not are_positions(index) or any(isinstance(name, int) for name in self.names or ())
+
+
+def column_reader(kind: str, levels: tuple[Level, ...]) -> Reader:
+    return LevelNumbers(levels).__getitem__ if kind == "category" else reader_for(kind)
