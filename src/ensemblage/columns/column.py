@@ -11,6 +11,7 @@ from ensemblage.columns.values import CellError, Reader, kind_of, seconds
 
 _DTYPE_KINDS = dict.fromkeys("fiub", "number") | {"M": "date", "m": "duration"}
 _NUMBER_TYPES = {float, int, bool, NoneType, np.float64, np.float32, np.int64}
+_FEW_VALUES = 100  # looking up this many unused levels is quicker than finding out that they are unused
 
 
 class Column(NamedTuple):
@@ -58,7 +59,7 @@ class Column(NamedTuple):
             if _DTYPE_KINDS[values.dtype.kind] == kind:
                 return values if kind == "number" else seconds(values)
             values, codes = self.distinct()
-        elif codes is not None and (kind != "category" or len(values) > len(codes)):
+        elif codes is not None and (kind != "category" or len(values) > len(codes) + _FEW_VALUES):
             values, codes = self.distinct()  # a value that no row holds must neither cost nor raise
         try:
             floats = np.fromiter(map(read, values), np.float64, len(values))

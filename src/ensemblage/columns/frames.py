@@ -1,8 +1,6 @@
-"""Data frames as tables: any through narwhals, and pandas directly, which saves a small batch half its time.
+"""Data frames as tables: through narwhals, except pandas and Arrow strings, whose direct route is quicker."""
 
-pandas and pyarrow are imported only once one of their objects has turned up.
-"""
-
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,26 +9,22 @@ import numpy as np
 
 from ensemblage.columns.column import Column, array_column, is_exact, object_column
 from ensemblage.columns.matrix import Matrix, as_csr, as_floats, float_type
+from ensemblage.columns.names import Names
 from ensemblage.columns.table import SparseTable, Table
 
 # Up to these many rows, listing the strings is quicker than having the library find the distinct ones.
 _FEW_ARROW_ROWS = 32
 _FEW_ROWS = 2000
 
-_PLAIN_NUMBERS = {
-    nw.Float32,
-    nw.Float64,
-    nw.Int8,
-    nw.Int16,
-    nw.Int32,
-    nw.Int64,
-    nw.UInt8,
-    nw.UInt16,
-    nw.UInt32,
-}
+_NUMPY_NUMBERS = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
+# Those whose mixtures have a common NumPy type; UInt64 beside Int64 would need 128 bits.
+_NARWHALS_NUMBERS = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
+_NARWHALS_NUMBERS |= {nw.UInt8, nw.UInt16, nw.UInt32}
 
 
 class FrameTable(Table):
+    names: Names
+
     def __init__(self, frame: nw.DataFrame[Any]) -> None:
         super().__init__(frame, tuple(frame.columns))
 
@@ -38,38 +32,33 @@ class FrameTable(Table):
         return FrameTable(self.data[:, positions])
 
     def non_numeric(self) -> Sequence[int]:
-        dtypes = self.data.schema.values()
-        return [position for position, dtype in enumerate(dtypes) if type(dtype) not in _PLAIN_NUMBERS]
+        return _positions_outside(_NARWHALS_NUMBERS, self.data.schema.dtypes())
 
     def numbers(self) -> Matrix:
         return as_floats(self.data.to_numpy())
 
     def column(self, position: int) -> Column:
-        assert self.names is not None
         return _series_column(self.data.get_column(self.names[position]))
 
 
 class PandasTable(Table):
+    names: Names
+
     def __init__(self, frame: Any, dtypes: list[Any]) -> None:
         super().__init__(frame, tuple(frame.columns.tolist()))
         self.dtypes = dtypes
-        self.labels = self.names or ()
 
     def select(self, positions: list[int]) -> Table:
         return pandas_table(self.data.take(positions, axis=1))
 
     def non_numeric(self) -> Sequence[int]:
-        return [
-            position
-            for position, dtype in enumerate(self.dtypes)
-            if not (isinstance(dtype, np.dtype) and dtype.kind in "fiub")
-        ]
+        return _positions_outside(_NUMPY_NUMBERS, self.dtypes)
 
     def numbers(self) -> Matrix:
         return as_floats(self.data.to_numpy(np.result_type(*map(float_type, set(self.dtypes)))))
 
     def column(self, position: int) -> Column:
-        name = self.labels[position]
+        name = self.names[position]
         series = self.data[name] if type(name) is str else self.data.iloc[:, position]
         if isinstance(self.dtypes[position], np.dtype):
             return array_column(series.values)
@@ -78,16 +67,24 @@ class PandasTable(Table):
 
 def pandas_table(frame: Any) -> Table:
     dtypes = frame.dtypes.tolist()
-    if dtypes and all(
-        getattr(dtype, "fill_value", None) in (0,) and dtype.kind in "fiub" for dtype in dtypes
-    ):
+    if dtypes and all(map(_is_sparse_number, dtypes)):
         return SparseTable(as_csr(frame.sparse.to_coo()), tuple(frame.columns.tolist()))
     return PandasTable(frame, dtypes)
 
 
-def _extension_column(array: Any) -> Column:
-    import pandas as pd
+def _positions_outside(types: set[Any], dtypes: list[Any]) -> list[int]:
+    if types.issuperset(map(type, dtypes)):  # spares a wide numeric frame the Python loop
+        return []
+    return [position for position, dtype in enumerate(dtypes) if type(dtype) not in types]
 
+
+def _is_sparse_number(dtype: Any) -> bool:
+    fill = getattr(dtype, "fill_value", None)
+    return np.isscalar(fill) and fill == 0 and dtype.kind in "fiub"
+
+
+def _extension_column(array: Any) -> Column:
+    pd = sys.modules["pandas"]
     dtype = array.dtype
     if isinstance(dtype, pd.StringDtype):
         if dtype.storage == "python":
@@ -141,10 +138,10 @@ def _arrow_text_column(chunks: Any) -> Column:
     """A chunked Arrow array of strings, or a dictionary-encoded one of anything."""
     if len(chunks) <= _FEW_ARROW_ROWS:
         return Column(chunks.to_pylist(), categorical=True)
-    if hasattr(chunks.type, "index_type"):
-        encoded = chunks
-    else:
-        encoded = chunks.dictionary_encode(null_encoding="encode")
-    array = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
+    if not hasattr(chunks.type, "index_type"):
+        # A null with a code of its own saves filling the gaps, but pyarrow takes a null view for "".
+        is_view = str(chunks.type) == "string_view"
+        chunks = chunks.dictionary_encode("mask" if is_view else "encode")
+    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
     return Column([*array.dictionary.to_pylist(), None], codes.to_numpy(), categorical=True)

@@ -1,5 +1,6 @@
 """Targets and groups, from any container to an array."""
 
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Number
 from typing import Any
@@ -9,6 +10,8 @@ from scipy import sparse
 
 from ensemblage.columns.opening import is_instance, unmasked
 from ensemblage.columns.values import is_missing
+
+_NESTED = (list, tuple, dict, set, np.ndarray)
 
 
 def read_labels(y: Any, name: str = "y") -> np.ndarray:
@@ -39,7 +42,9 @@ def _as_array(y: Any) -> np.ndarray:
         except ValueError:
             pass  # ragged, which `_narrowed` reports
         return np.array(y, object)  # NumPy would spell a NaN among strings as "nan"
-    if getattr(y, "null_count", None) and is_instance(y, "pyarrow", "ChunkedArray"):
+    if is_instance(y, "pyarrow", "Table"):
+        return np.column_stack([_as_array(column) for column in y.columns])
+    if is_instance(y, "pyarrow", "ChunkedArray") and y.null_count:
         return np.array(y.to_pylist(), object)  # a dictionary's nulls do not survive the direct route
     return unmasked(np.asanyarray(y))
 
@@ -50,12 +55,8 @@ def _narrowed(labels: np.ndarray, name: str, to_text: bool) -> np.ndarray:
     types = set(map(type, items))
     if all(issubclass(kind, str) for kind in types):
         return labels.astype(str) if to_text else labels
-    if any(issubclass(kind, list | tuple | dict | set | np.ndarray) for kind in types):
-        _refuse(
-            _where(lambda item: not np.isscalar(item) and hasattr(item, "__len__"), labels),
-            name,
-            "a nested value",
-        )
+    if any(issubclass(kind, _NESTED) for kind in types):
+        _refuse(_where(lambda item: isinstance(item, _NESTED), labels), name, "a nested value")
     if any(map(is_missing, set(items))):
         _refuse(_where(is_missing, labels), name, "a missing value (NaN)")
     if Decimal in types and types <= {Decimal, int, float}:
@@ -65,7 +66,7 @@ def _narrowed(labels: np.ndarray, name: str, to_text: bool) -> np.ndarray:
     return labels
 
 
-def _where(test: Any, labels: np.ndarray) -> np.ndarray:
+def _where(test: Callable[[Any], bool], labels: np.ndarray) -> np.ndarray:
     return np.fromiter(map(test, labels.flat), bool).reshape(labels.shape)
 
 

@@ -33,16 +33,13 @@ def learn_schema(
     if rows is not None and len(rows) == table.shape[0]:
         rows = None
     if extending is None:
-        extending = Schema(table.shape[1], None if table.names is None else plain_names(table.names))
-        settled = False
+        start = Schema(table.shape[1], None if table.names is None else plain_names(table.names))
     else:
-        table = extending.align(table, "the model")
-        settled = True
-    learned = {index: (kind, levels) for index, kind, levels in extending.special if kind != "empty"}
-    unsettled = {index for index, kind, _ in extending.special if kind == "empty"}
+        start, table = extending, extending.align(table, "the model")
+    learned = {index: (kind, levels) for index, kind, levels in start.special if kind != "empty"}
 
     def is_open(index: int) -> bool:
-        return not settled or index in unsettled
+        return extending is None or extending.kinds[index] == "empty"
 
     def learn_column(index: int, column: Column) -> np.ndarray:
         kind, levels = (column.infer_kind(), ()) if is_open(index) else learned.get(index, ("number", ()))
@@ -52,7 +49,7 @@ def learn_schema(
             learned[index] = kind, levels
         return column.to_floats(kind, column_reader(kind, levels))
 
-    matrix = assemble(table, extending.names, list(learned), learn_column, rows)
+    matrix = assemble(table, start.names, list(learned), learn_column, rows)
     learned.update((index, ("empty", ())) for index in empty_columns(matrix) if is_open(index))
     special = tuple((index, *learned[index]) for index in sorted(learned))
-    return Schema(extending.n_columns, extending.names, special), matrix
+    return Schema(start.n_columns, start.names, special), matrix

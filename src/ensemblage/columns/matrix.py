@@ -36,9 +36,9 @@ def as_csr(X: Any) -> sparse.csr_array:
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    matrix.data = np.require(matrix.data, np.float64, "CA")
-    matrix.indices = np.require(matrix.indices, requirements="CA")
-    matrix.indptr = np.require(matrix.indptr, requirements="CA")
+    matrix.data = np.require(matrix.data, np.float64, ["C", "A"])
+    matrix.indices = np.require(matrix.indices, requirements=["C", "A"])
+    matrix.indptr = np.require(matrix.indptr, requirements=["C", "A"])
     return matrix
 
 
@@ -65,15 +65,15 @@ def replace_columns(matrix: sparse.csr_array, columns: dict[int, np.ndarray]) ->
 
 def find_infinity(matrix: Matrix) -> tuple[int, float] | None:
     """The column and value of an infinite cell, if there is one."""
-    dense = isinstance(matrix, np.ndarray)
-    cells = matrix if dense else matrix.data
+    cells: np.ndarray = matrix if isinstance(matrix, np.ndarray) else matrix.data
     blocks: Any = (cells,)
     if cells.size > _BLOCK:
         blocks = np.nditer(cells, ["external_loop", "buffered"], buffersize=_BLOCK)
     for block in blocks:
         if np.count_nonzero(np.isinf(block)):
             place = np.unravel_index(np.isinf(cells).argmax(), cells.shape)
-            return int(place[1] if dense else matrix.indices[place]), float(cells[place])
+            column = place[1] if isinstance(matrix, np.ndarray) else matrix.indices[place]
+            return int(column), float(cells[place])
     return None
 
 

@@ -71,9 +71,7 @@ def _open(X: Any) -> Table:
     if _is_row(X):
         return ArrayTable(_two_dimensional(_stack_rows(X)))
     hint = " Make a data frame of it, or pass one record to predict_one." if isinstance(X, Mapping) else ""
-    raise TypeError(
-        f"X must be a table (an array, sparse matrix, data frame or list of rows), got {type(X).__name__}.{hint}"
-    )
+    raise TypeError(f"X must be an array, a data frame or a list of rows, got {type(X).__name__}.{hint}")
 
 
 def _two_dimensional(array: Any) -> Any:

@@ -98,9 +98,8 @@ class Schema:
                 return table
             return table.select(find_names(self.names, table.names, "X"))
         if table.shape[1] != self.n_columns:
-            raise ValueError(
-                f"X has {table.shape[1]} features, but {owner} is expecting {self.n_columns} features as input."
-            )
+            expected = f"{owner} is expecting {self.n_columns} features as input"
+            raise ValueError(f"X has {table.shape[1]} features, but {expected}.")
         if table.names is not None and not are_positions(table.names):
             warnings.warn(f"X has feature names, but {owner} was fitted without feature names", stacklevel=4)
         elif self.names is not None and not are_positions(self.names):
