@@ -1,0 +1,1 @@
+"""The grower of deep trees, which searches a fresh draw of columns at each node."""

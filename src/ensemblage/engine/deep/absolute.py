@@ -1,0 +1,65 @@
+"""Absolute error, the one loss that sums alone cannot judge.
+
+With rows in order of target, the weighted distance to the median is the sum, over the gaps between neighbours, of
+the gap times the lesser of the weights on its two sides. That needs no median, so eight columns share one pass.
+"""
+
+import numpy as np
+
+from ensemblage.engine.deep.members import weight_at
+from ensemblage.engine.deep.state import Members, Node, Targets, Tile, Work
+from ensemblage.engine.native.jit import helper
+from ensemblage.engine.native.lanes import LANES, astype, full, load, minimum, store, view, where
+from ensemblage.engine.native.machine import LOW, pack
+from ensemblage.engine.sorting import sort_by_high_half
+
+
+@helper
+def sort_by_target(
+    targets: Targets, n_rows: int, members: Members, start: int, size: int, keys: np.ndarray, spare: np.ndarray
+) -> None:
+    """Leave the node's places in the low halves of `keys`, output after output, in order of target."""
+    for output in range(targets.n_outputs):
+        for i in range(size):
+            keys[output * size + i] = pack(targets.labels[output * n_rows + members.rows[start + i]], i)
+        sort_by_high_half(keys, output * size, size, spare)
+
+
+@helper
+def deviation_from_medians(
+    targets: Targets, n_rows: int, members: Members, start: int, size: int, weight: float, spread: float, work: Work
+) -> float:
+    """The mean, summed over outputs. Leaves `work.keys` sorted, with the float32 gap to the next row in each."""
+    sort_by_target(targets, n_rows, members, start, size, work.keys, work.spare)
+    deviation = 0.0
+    for output in range(targets.n_outputs):
+        base, lower = output * n_rows, 0.0
+        for i in range(output * size, (output + 1) * size - 1):
+            place = work.keys[i] & LOW
+            row, following = members.rows[start + place], members.rows[start + (work.keys[i + 1] & LOW)]
+            gap = targets.values[base + following] - targets.values[base + row]
+            work.keys[i] = pack(view(np.float32(gap / spread), np.int32), place)
+            lower += weight_at(members, start + place)
+            deviation += gap * minimum(lower, weight - lower)
+    return deviation / weight
+
+
+@helper
+def absolute_gains(node: Node, tile: Tile, first: int, end: int, missing_right: bool, work: Work) -> None:
+    """Fill `work.gains` with how far each cut lowers the summed distance to the median."""
+    weight, code_mask = work.totals[0], 0x7FFFFFFF if missing_right else -1
+    for candidate in range(first, end):
+        cut, left = load(work.cuts, candidate * LANES), load(work.sums, candidate * node.n_channels * LANES)
+        right, gain = weight - left, full(0.0, np.float32)
+        for output in range(node.n_scored):
+            lower, lower_left = 0, full(0, np.int32)
+            for i in range(output * node.size, (output + 1) * node.size - 1):
+                place, gap = work.keys[i] & LOW, view(astype(work.keys[i] >> 32, np.int32), np.float32)
+                units = work.pair_halves[2 * place]
+                lower += units
+                codes = load(work.tile, tile.at + place * tile.stride) & code_mask
+                lower_left += where(codes > cut, 0, full(units, np.int32))
+                lower_right = lower - lower_left
+                after = minimum(lower_left, left - lower_left) + minimum(lower_right, right - lower_right)
+                gain += astype(minimum(lower, weight - lower) - after, np.float32) * gap
+        store(work.gains, candidate * LANES, gain)

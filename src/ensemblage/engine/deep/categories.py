@@ -1,0 +1,127 @@
+"""Splits on sets of categories.
+
+In each node the levels are put in order of their mean target, which makes the best set a threshold (Fisher 1958),
+and the column is then searched like any other. But many levels can fit any target by luck. So the column's gain is
+multiplied by its `trust`: the share of the variation between levels that chance does not explain.
+"""
+
+import math
+
+import numpy as np
+
+from ensemblage.engine.codes import MISSING, Codes
+from ensemblage.engine.deep.state import Draft, Node, Split, Work
+from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.lanes import LANES, Lanes, astype, bits_of, full, greatest, lane_numbers, load, maximum, minimum, store, total, where
+from ensemblage.engine.native.machine import LOW, count_bits, pack
+from ensemblage.engine.sorting import sort_by_high_half
+from ensemblage.engine.table import INLINE_LEVELS, WIDE
+
+NO_TRUST = 1e-15  # Still splits a node that nothing else can.
+
+# Codes in this range are evenly spaced too, so random splits can read them.
+LOWEST_SCORE, HIGHEST_SCORE = 0x70000000, 0x700FFFFF
+
+
+@inlined
+def _renumber(at: int, stride: int, size: int, work: Work) -> int:
+    """Number the levels that the node holds from 0, and return how many there are."""
+    n_met = 0
+    for i in range(at, at + size * stride, stride):
+        level = work.tile[i]
+        if level >= 0:
+            is_new = work.level_numbers[level] == 0
+            work.levels_met[n_met] = level
+            n_met += is_new
+            work.level_numbers[level] = where(is_new, n_met, work.level_numbers[level])
+            work.tile[i] = work.level_numbers[level] - 1
+    for i in range(n_met):
+        work.level_numbers[work.levels_met[i]] = 0
+    return n_met
+
+
+@inlined
+def _level_sums(level: int, work: Work) -> tuple[Lanes, Lanes]:
+    """The weights and targets of eight levels."""
+    pairs = load(work.level_sums, level + 1)
+    return astype(astype(pairs, np.int32), np.float32), astype(astype(pairs >> 32, np.int32), np.float32)
+
+
+@helper
+def order_levels(node: Node, at: int, stride: int, n_levels: int, unevenness: float, work: Work) -> float:
+    """Replace the levels at `work.tile[at::stride]` by their scores, and return the trust that those deserve.
+
+    `unevenness` is the sum of the tree's squared weights times its rows, over its squared weight.
+    """
+    if n_levels > 8 * node.size + 32:
+        n_levels = _renumber(at, stride, node.size, work)
+    for i in range(node.size):
+        work.level_sums[work.tile[at + i * stride] + 1] += work.pairs[i]
+    missing = work.level_sums[0]
+    weight = work.totals[0] - (missing & LOW)
+    overall = (node.pair_total - (missing >> 32)) / weight
+    n_met, between = 0, full(0.0, np.float32)
+    lowest = highest = first = last = full(-np.inf, np.float32)
+    for level in range(0, n_levels, LANES):
+        weights, amounts = _level_sums(level, work)
+        means = amounts / weights  # NaN for an absent level, which `maximum` passes over.
+        numbers = astype(lane_numbers() + level, np.float32) + means * 0.0
+        lowest, highest = maximum(0.0 - means, lowest), maximum(means, highest)
+        first, last = maximum(0.0 - numbers, first), maximum(numbers, last)
+        between += maximum((means - overall) * (means - overall) * weights, 0.0)
+        n_met += count_bits(bits_of(weights > 0.0))
+    low, high = -greatest(lowest), greatest(highest)
+    # Levels that look alike may differ within a part of the node, so they can still be split, in their own order.
+    alike = low == high
+    if alike:
+        low, high = -greatest(first), greatest(last)
+    for level in range(0, n_levels, LANES):
+        weights, amounts = _level_sums(level, work)
+        means = astype(lane_numbers() + level, np.float32) if alike else amounts / weights
+        shares = minimum(maximum((means - low) / (high - low), 0.0), 1.0)
+        store(work.level_scores, level + 1, astype(shares * (HIGHEST_SCORE - LOWEST_SCORE), np.int32) + LOWEST_SCORE)
+        store(work.level_sums, level + 1, 0)
+    work.level_sums[0], work.level_scores[0] = 0, MISSING
+    for i in range(at, at + node.size * stride, stride):
+        work.tile[i] = work.level_scores[work.tile[i] + 1]
+    if n_met <= 2:
+        return 1.0
+    # Two levels are no freer than a threshold. Each further one explains a row's share of the variance by chance.
+    freedom = n_met - 2
+    chance = node.pair_variance * work.totals[0] * unevenness * (freedom + MARGIN * math.sqrt(2 * freedom)) / node.size * PEN
+    return maximum(1 - chance / total(between), NO_TRUST)
+
+import os
+MARGIN=float(os.environ.get("MARGIN",1)); PEN=float(os.environ.get("PEN",1))
+
+@helper
+def record_levels(
+    codes: Codes, node: Node, split: Split, draft: Draft, first_word: int, n_words: int, work: Work
+) -> tuple[int, int, int]:
+    """The split's test, its WIDE flag, and how many words it adds to the tree's `n_words`.
+
+    Levels that the node does not hold go with the missing values.
+    """
+    inline = n_wide = 0
+    for i in range(node.size):
+        level = codes.cells[draft.members.rows[node.start + i] * codes.row_step + split.column * codes.column_step]
+        is_apart = (level >= 0) & ((work.tile[split.at + i * split.stride] > split.cut) != split.missing_right)
+        if level < INLINE_LEVELS:
+            inline |= is_apart << ((63 - level) & 63)
+        else:
+            work.keys[n_wide] = pack(level >> 5, 0)
+            n_wide += is_apart & (work.level_sums[level >> 5] == 0)
+            work.level_sums[level >> 5] |= is_apart << (level & 31)
+    if not n_wide and inline != -1:  # A test of all ones would not be less than a missing value's key.
+        return where(split.missing_right, inline, ~inline), 0, 0
+    for level in range(INLINE_LEVELS):
+        is_apart = (inline >> (63 - level)) & 1 == 1
+        work.keys[n_wide] = pack(level >> 5, 0)
+        n_wide += is_apart & (work.level_sums[level >> 5] == 0)
+        work.level_sums[level >> 5] |= is_apart << (level & 31)
+    sort_by_high_half(work.keys, 0, n_wide, work.spare)
+    for i in range(n_wide):
+        word = work.keys[i] >> 32
+        draft.words[first_word + n_words + i] = pack(word, work.level_sums[word])
+        work.level_sums[word] = 0
+    return pack(n_wide, n_words), WIDE, n_wide

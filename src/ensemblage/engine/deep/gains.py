@@ -1,0 +1,127 @@
+"""Judge a tile's candidate cuts from their sums, and keep the best of each lane.
+
+A gain is the fall in weighted impurity, in the node's integer units. The formulas treat left and right alike, so
+two columns that part the rows in the same way tie exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemblage.engine.deep.state import SQUARED, Node, Rules, Work
+from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.lanes import (
+    LANES,
+    Lanes,
+    astype,
+    full,
+    gather,
+    load,
+    maximum,
+    minimum,
+    store,
+    view,
+    where,
+)
+
+VETO = -1.0
+
+
+class Best(NamedTuple):
+    gain: Lanes
+    cut: Lanes
+    left_weight: Lanes
+
+
+class Limits(NamedTuple):
+    """What a split of one node must respect, in that node's units."""
+
+    min_weight: int
+    value_channel: int
+    lowest_value: float
+    highest_value: float
+
+
+@inlined
+def _sides(work: Work, at: int, channel: int) -> tuple[Lanes, Lanes]:
+    left = load(work.sums, at + channel * LANES)
+    return astype(left, np.float32), astype(work.totals[channel] - left, np.float32)
+
+
+@inlined
+def _squared_gain(node: Node, at: int, work: Work) -> Lanes:
+    """Times the node's weight, over 2**60. NaN if a side is empty."""
+    left_weight, right_weight = _sides(work, at, 0)
+    left_share, right_share = left_weight * 2.0**-30, right_weight * 2.0**-30
+    squares = full(0.0, np.float32)
+    for channel in range(1, node.n_scored + 1):
+        left, right = _sides(work, at, channel)
+        difference = left * right_share - right * left_share
+        squares += difference * difference
+    return squares / (left_weight * right_weight)
+
+
+@inlined
+def _log(x: Lanes) -> Lanes:
+    """To float32 precision, for x > 0; finite at 0."""
+    bits = view(x, np.int32) - 0x3F3504F3  # The mantissa comes to lie between the square roots of 1/2 and 2.
+    mantissa = view((bits & 0x7FFFFF) + 0x3F3504F3, np.float32)
+    z = (mantissa - 1.0) / (mantissa + 1.0)
+    zz = z * z
+    return astype(bits >> 23, np.float32) * 0.6931471805599453 + z * (2.0 + zz * (2 / 3 + zz * (0.4 + zz * 0.2987)))
+
+
+@helper
+def deviance_gains(node: Node, first: int, end: int, work: Work) -> None:
+    for candidate in range(first, end):
+        at, gain = candidate * node.n_channels * LANES, full(0.0, np.float32)
+        left_weight, right_weight = _sides(work, at, 0)
+        per_left, per_right = 1.0 / left_weight, 1.0 / right_weight
+        for channel in range(1, node.n_scored + 1):
+            if work.totals[channel]:
+                left, right = _sides(work, at, channel)
+                per_mean = work.totals[0] / work.totals[channel]
+                gain += left * _log(left * per_left * per_mean) + right * _log(right * per_right * per_mean)
+                if not node.n_first:  # A Poisson mean must stay positive.
+                    gain = where(minimum(left, right) > 0.0, gain, -np.inf)
+        store(work.gains, candidate * LANES, where(gain > -np.inf, maximum(gain, 0.0), VETO))
+
+
+@inlined
+def _vetoed(gain: Lanes, rules: Rules, limits: Limits, node: Node, at: int, work: Work) -> Lanes:
+    left_weight = load(work.sums, at)
+    gain = where(minimum(left_weight, work.totals[0] - left_weight) < limits.min_weight, VETO, gain)
+    if rules.min_leaf > 1:
+        left_rows = load(work.sums, at + (node.n_scored + 1) * LANES)
+        gain = where(minimum(left_rows, node.size - left_rows) < rules.min_leaf, VETO, gain)
+    if rules.is_monotonic:
+        (left_weight, right_weight), (left, right) = _sides(work, at, 0), _sides(work, at, limits.value_channel)
+        left, right = left / left_weight, right / right_weight
+        direction = gather(rules.directions, 0, load(work.columns, 0), LANES)
+        gain = where((right - left) * direction < 0.0, VETO, gain)
+        within = (minimum(left, right) >= limits.lowest_value) & (maximum(left, right) <= limits.highest_value)
+        gain = where(within | (direction == 0.0), gain, VETO)
+    return gain
+
+
+@inlined
+def best_cuts(loss: int, rules: Rules, limits: Limits, node: Node, first: int, end: int, work: Work) -> Best:
+    """Among equal gains, the lowest cut. For losses other than SQUARED, `work.gains` is filled already."""
+    best = Best(full(VETO, np.float32), full(-1, np.int32), full(0, np.int32))
+    is_limited = loss != SQUARED or rules.min_leaf > 1 or limits.min_weight > 1 or rules.is_monotonic
+    for candidate in range(first, end):
+        at, cut = candidate * node.n_channels * LANES, load(work.cuts, candidate * LANES)
+        gain = _squared_gain(node, at, work) if loss == SQUARED else load(work.gains, candidate * LANES)
+        if is_limited:
+            gain = _vetoed(gain, rules, limits, node, at, work)
+        wins = (gain > best.gain) | ((gain == best.gain) & (cut < best.cut))
+        best = Best(maximum(gain, best.gain), where(wins, cut, best.cut), where(wins, load(work.sums, at), best.left_weight))
+    return best
+
+
+@inlined
+def real_gain(gain: float, loss: int, node: Node, work: Work) -> float:
+    """In the units of the members' weights and the targets' values, summed over outputs."""
+    if loss == SQUARED:
+        return gain * 2.0**60 / work.totals[0] * node.spread**2 / node.weight_unit
+    return gain * node.spread / node.weight_unit

@@ -1,0 +1,218 @@
+"""What the grower is given, what it works in, and what it leaves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemblage.engine.codes import Codes
+from ensemblage.engine.native.lanes import LANES
+from ensemblage.engine.sorting import DIGITS
+
+# Gini impurity is the squared error of class indicators, and entropy their Poisson deviance.
+SQUARED, DEVIANCE, ABSOLUTE = range(3)
+
+SMALL_NODE = 24  # Up to this many rows, trying every row as the threshold beats a histogram.
+MOST_BUCKETS = 256
+LOOK_AHEAD = 24  # Rows between a prefetch and its use.
+TILE_MARGIN = LANES * LANES
+
+_TILE_CELLS = 2**20
+_EXACT_CELLS = 2**20
+
+
+class Targets(NamedTuple):
+    """Each array holds the outputs one after another.
+
+    With `n_classes` over 0, splits are judged on `labels`, which number the classes of all outputs. Otherwise they
+    are judged on `values`, and under ABSOLUTE `labels` holds the ranks of those.
+    """
+
+    loss: int
+    n_outputs: int
+    n_classes: int
+    n_first_classes: int  # Those of the first output.
+    width: int  # Values per leaf.
+    counts_labels: bool  # Whether leaves hold the shares of `labels`, or else the averages of `values`.
+    signed: bool  # Two classes under SQUARED, which the members carry in the signs of their weights.
+    values: np.ndarray
+    labels: np.ndarray
+    value_unit: float  # `values` are in this unit, a power of two that keeps their squares finite.
+    impurity_unit: float
+
+
+class Rules(NamedTuple):
+    random: bool  # One random threshold per column, not the best.
+    exact: bool  # Try every threshold in large nodes too.
+    max_features: int
+    max_depth: int
+    min_split: int
+    min_leaf: int
+    min_weight_share: float
+    min_gain: float
+    max_leaves: int  # 0 for no limit.
+    is_monotonic: bool
+    directions: np.ndarray  # Per column: 1 if the leaf value must rise with it, -1 if it must fall, or 0.
+
+
+class Members(NamedTuple):
+    """The rows in each tree's sample. Every node owns a range of them."""
+
+    starts: np.ndarray  # By tree.
+    rows: np.ndarray
+    weights: np.ndarray  # Negative for class 1 if the targets are `signed`.
+
+
+class Draft(NamedTuple):
+    """A batch of grown trees, with nodes in the order that they were made."""
+
+    members: Members
+    node_starts: np.ndarray  # By tree.
+    word_starts: np.ndarray  # By tree.
+    start: np.ndarray
+    size: np.ndarray
+    depth: np.ndarray
+    left: np.ndarray  # 0 in a leaf.
+    link: np.ndarray  # As in the node table, less the offset.
+    test: np.ndarray  # As in the node table, but for numbers the rows on either side: pack(above, below).
+    impurity: np.ndarray
+    bounds: np.ndarray  # The least and the greatest value that monotonic constraints allow, by node.
+    words: np.ndarray
+
+
+class Node(NamedTuple):
+    """The node being split. Its rows' weights and targets are integers, so sums are exact and ties are true ties.
+
+    Sums are kept by channel. Channel 0 is the weight; 1 to `n_scored` are the weighted targets, or the weights of
+    the classes that are present; one more counts rows if `min_leaf` needs it.
+    """
+
+    start: int
+    size: int
+    seed: int
+    n_scored: int
+    n_channels: int
+    n_first: int  # How many class channels belong to the first output.
+    impurity: float
+    weight_unit: float  # Integer weights per real weight.
+    centre: float  # An integer target over an integer weight is (target - centre) / spread.
+    spread: float
+    pair_total: int
+    pair_variance: float  # Of the pairs' target, in those units.
+
+
+class Tile(NamedTuple):
+    """A node's codes in up to eight columns: row i's lanes begin at `work.tile[at + i * stride]`."""
+
+    at: int
+    stride: int
+    width: int
+    count: int
+    terms_at: int  # Where row 0 lies in `work.pairs` and in each term.
+
+
+class Split(NamedTuple):
+    score: float  # The gain as far as it is trusted; negative if there is no split.
+    gain: float
+    priority: int  # Random; settles ties between columns.
+    column: int
+    cut: int  # Greater codes go right.
+    missing_right: bool
+    at: int  # Row i's code is `work.tile[at + i * stride]`.
+    stride: int
+
+
+class Work(NamedTuple):
+    """Scratch memory. Each row of a node adds a pair to channels 0 and 1, and each term to one more channel."""
+
+    term_step: int
+    n_terms: int
+    tile_size: int
+    most_buckets: int
+    order: np.ndarray  # The columns, shuffled as they are drawn.
+    columns: np.ndarray  # The tile's.
+    tile: np.ndarray  # Two, so that the best column so far survives the next search.
+    pairs: np.ndarray  # pack(target, weight)
+    pair_halves: np.ndarray  # The same memory.
+    term_channels: np.ndarray
+    term_amounts: np.ndarray
+    totals: np.ndarray  # By channel.
+    centres: np.ndarray  # By output.
+    class_sums: np.ndarray  # Zero between uses.
+    class_channels: np.ndarray  # By class.
+    cuts: np.ndarray  # [candidate, lane]
+    sums: np.ndarray  # [candidate, channel, lane], over the rows at or below the cut.
+    buckets: np.ndarray  # [bucket, lane], of pairs. Zero between uses.
+    gains: np.ndarray  # [candidate, lane]
+    trust: np.ndarray  # By lane.
+    level_sums: np.ndarray  # Zero between uses.
+    level_scores: np.ndarray
+    levels_met: np.ndarray
+    level_numbers: np.ndarray  # Zero between uses.
+    keys: np.ndarray
+    spare: np.ndarray
+    pending: np.ndarray
+    heap: np.ndarray
+    places: np.ndarray  # Sparse tables: by row, its place among the members.
+    slots: np.ndarray  # Sparse tables: by place in the node, its row of the tile plus 1. Zero between uses.
+    touched: np.ndarray  # Sparse tables: the reverse.
+
+
+def new_draft(members: Members, rules: Rules, n_words: int) -> Draft:
+    n_trees, n_nodes = len(members.starts) - 1, 2 * int(members.starts[-1])
+    return Draft(
+        members,
+        *np.zeros((2, n_trees + 1), np.int64),
+        *(np.empty(n_nodes, dtype) for dtype in (np.int32,) * 4 + (np.int64, np.int64, np.float64)),
+        bounds=np.empty(2 * n_nodes * rules.is_monotonic),
+        words=np.empty(n_words, np.int64),
+    )
+
+
+def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Work:
+    """Scratch for trees of up to `most_rows`. Lanes read and write past the last row, hence the margins."""
+    n_channels = (targets.n_classes or targets.n_outputs) + 2
+    n_terms = targets.n_outputs - (not targets.n_classes) + (rules.min_leaf > 1)
+    rows = most_rows + n_channels + LANES
+    term_step = rows * (2 if codes.is_sparse else 1)
+    tile_size = LANES * rows if codes.is_sparse else max(rows, min(LANES * rows, _TILE_CELLS))
+    tile_size += TILE_MARGIN
+    most_buckets = MOST_BUCKETS
+    if rules.exact and targets.loss != ABSOLUTE:
+        most_buckets = max(most_buckets, min(2 * most_rows, _EXACT_CELLS // n_channels))
+    candidates = LANES * (most_buckets + 1)
+    n_levels = int(codes.level_counts.max()) + 1
+    n_keys = rows * (targets.n_outputs * (targets.loss == ABSOLUTE) + rules.exact) + n_levels
+    pairs = np.empty(term_step, np.int64)
+    return Work(
+        term_step,
+        n_terms,
+        tile_size,
+        most_buckets,
+        order=np.zeros(codes.n_columns + LANES, np.int32),
+        columns=np.zeros(LANES, np.int32),
+        tile=np.empty(2 * tile_size, np.int32),
+        pairs=pairs,
+        pair_halves=pairs.view(np.int32),
+        term_channels=np.empty(n_terms * term_step, np.int32),
+        term_amounts=np.empty(n_terms * term_step, np.int32),
+        totals=np.zeros(n_channels, np.int32),
+        centres=np.zeros(targets.n_outputs),
+        class_sums=np.zeros(targets.n_classes + LANES, np.int32),
+        class_channels=np.zeros(targets.n_classes, np.int32),
+        cuts=np.empty(candidates, np.int32),
+        sums=np.empty(candidates * n_channels, np.int32),
+        buckets=np.zeros(candidates, np.int64),
+        gains=np.empty(candidates, np.float32),
+        trust=np.ones(LANES, np.float32),
+        level_sums=np.zeros(n_levels + LANES, np.int64),
+        level_scores=np.empty(n_levels + LANES, np.int32),
+        levels_met=np.empty(n_levels + 1, np.int32),
+        level_numbers=np.zeros(n_levels, np.int32),
+        keys=np.empty(n_keys, np.int64),
+        spare=np.empty(rows + n_levels + DIGITS, np.int64) if n_keys > n_levels or n_levels > 64 else pairs,
+        pending=np.empty(rows, np.int32),
+        heap=np.empty(rows * bool(rules.max_leaves), np.int64),
+        places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
+        slots=np.zeros(rows * codes.is_sparse, np.int32),
+        touched=np.empty(rows * codes.is_sparse, np.int32),
+    )

@@ -1,0 +1,103 @@
+"""How the engine's functions are compiled and cached.
+
+A `kernel` is called from Python. A `helper` is called from compiled code and is cached inside the kernels that
+use it; an `inlined` one is also copied into its callers. None of them allocates: Python owns all memory.
+"""
+
+import contextlib
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import overload
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
+
+Compiled = Callable[..., Any]
+
+
+@functools.cache
+def _engine_digest() -> str:
+    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    print("ensemblage: compiling for this machine; this happens once.", file=sys.stderr)
+
+
+class _EngineCache(FunctionCache):
+    """Numba's cache, with one file per build of a kernel, named after everything that the build depends on.
+
+    Numba alone misses changes to a helper in another file, ignores the bounds-check setting, and lets two
+    processes that compile at once give the same file name to different code.
+    """
+
+    def _select_file(self, signature: Any, codegen: Any) -> None:
+        build = (signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK, _engine_digest())
+        name = f"{self._impl.filename_base}-{hashlib.sha256(repr(build).encode()).hexdigest()[:20]}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, _engine_digest())
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        self._select_file(sig, target_context.codegen())
+        loaded = super().load_overload(sig, target_context)
+        if loaded is None:
+            _announce_compiling()
+        return loaded
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        self._select_file(sig, data.codegen)
+        with contextlib.suppress(OSError):  # A full disk costs the next process time, not this one its result.
+            super().save_overload(sig, data)
+
+
+def kernel(function: Compiled) -> Compiled:
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder of the user's is writable: compile in each process.
+        dispatcher._cache = _EngineCache(function)
+    return dispatcher
+
+
+class _LinkOnlyLibrary(JITCodeLibrary):
+    """Code that is only ever linked into a kernel, so it is neither optimised nor assembled on its own.
+
+    Numba would do both again at each level of calls, which doubles the time of the first fit.
+    """
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._final_module.data_layout
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in ((self._shared_module, "linkonce_odr"), (self._final_module, "available_externally")):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _HelperCompiler(Compiler):
+    def compile_extra(self, func: Compiled) -> Any:
+        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), func.__qualname__)
+        return super().compile_extra(func)
+
+
+def _link_only(function: Compiled, *, inline: bool) -> Compiled:
+    options = {**_OPTIONS, "forceinline": inline, "pipeline_class": _HelperCompiler}
+    overload(function, jit_options=options, strict=False)(lambda *_: function)
+    return function
+
+
+def helper(function: Compiled) -> Compiled:
+    return _link_only(function, inline=False)
+
+
+def inlined(function: Compiled) -> Compiled:
+    return _link_only(function, inline=True)

@@ -1,0 +1,62 @@
+"""One pool of ordinary threads, which is safe to share between callers and to use after `fork`."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Lock
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_pools: dict[int, ThreadPoolExecutor] = {}
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pools.clear)  # A child inherits the pools, but not their threads.
+
+
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return _pools.get(threads) or _pools.setdefault(threads, ThreadPoolExecutor(threads, "ensemblage"))
+
+
+def stream(task: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
+    """Yield `task(item)` in order. The caller only waits, so it sees Ctrl-C however long a task takes."""
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(_pool(threads).submit(task, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def share(task: Callable[[Item], object], items: Sequence[Item], threads: int) -> None:
+    """Run short tasks, in any order. The caller works too, so nothing waits for a thread to wake."""
+    if threads == 1 or len(items) == 1:
+        for item in items:
+            task(item)
+        return
+    remaining, lock = deque(items), Lock()
+
+    def work() -> None:
+        while True:
+            with lock:
+                if not remaining:
+                    return
+                item = remaining.popleft()
+            task(item)
+
+    helpers = [_pool(threads).submit(work) for _ in range(min(threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        with lock:
+            remaining.clear()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()

@@ -1,0 +1,58 @@
+"""The predictor of every tree model: leaves, or sums of leaf values, for a batch or one row."""
+
+from typing import Any
+
+import numpy as np
+
+from ensemblage.engine.native.machine import frozen
+from ensemblage.engine.native.threads import share
+from ensemblage.engine.table import SIGN, NodeTable
+from ensemblage.engine.values import SPARSE, values_of
+from ensemblage.engine.walk import BLOCK, Rows, Trees, Walkers, walk
+
+_KEYS_AT_ONCE = 2**18
+_WALKS_FOR_THREADS = 2**14
+_WALKS_PER_TASK = 2**21  # A fraction of a second, so that Ctrl-C is seen.
+
+_NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.empty(0, np.int64)
+
+
+class Predictor:
+    """Walks a table unchecked: it must come from a grower, or have passed `packing.unpack`."""
+
+    def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
+        arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
+        self._trees = Trees(table.n_trees, table.width, bool(level_counts.any()), *map(frozen, arrays))
+
+    def sums(self, matrix: Any, threads: int, skip: np.ndarray | None = None) -> np.ndarray:
+        """By row and value. `skip` has a bit by tree and row (little end first), set where the tree is left out."""
+        sums = np.zeros((matrix.shape[0], self._trees.width))
+        self._walk(matrix, threads, _NO_SKIP if skip is None else frozen(skip), sums.reshape(-1), _NO_LEAVES)
+        return sums
+
+    def leaves(self, matrix: Any, threads: int) -> np.ndarray:
+        """By row and tree."""
+        leaves = np.empty((matrix.shape[0], self._trees.n_trees), np.int64)
+        self._walk(matrix, threads, _NO_SKIP, _NO_SUMS, leaves.reshape(-1))
+        return leaves
+
+    def _walk(self, matrix: Any, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
+        trees, values = self._trees, values_of(matrix)
+        if values.n_columns != len(trees.level_counts):
+            raise ValueError(f"X has {values.n_columns} columns, and the trees read {len(trees.level_counts)}.")
+        if values.storage == SPARSE and trees.has_categories:
+            raise ValueError("A sparse matrix cannot hold columns of categories.")
+        n_walks = values.n_rows * trees.n_trees
+        threads = min(threads, 1 + n_walks // _WALKS_FOR_THREADS)
+        n_tasks = threads * -(-n_walks // (threads * _WALKS_PER_TASK))
+        task_rows = -(-values.n_rows // n_tasks)
+        rows_at_once = min(task_rows, 1 + _KEYS_AT_ONCE // (values.n_columns + 1))
+        n_keys = 2 * rows_at_once * (values.n_columns + 1)
+
+        def walk_rows(first: int) -> None:
+            keys = np.full(n_keys, SIGN) if values.storage == SPARSE else np.empty(n_keys, np.int64)
+            rows = Rows(keys, np.zeros(n_keys * trees.has_categories, np.int32))
+            end = min(first + task_rows, values.n_rows)
+            walk(trees, values, first, end, rows_at_once, skip, sums, leaves, rows, Walkers(*np.zeros((6, BLOCK + 8), np.int32)))
+
+        share(walk_rows, range(0, values.n_rows, task_rows), threads)

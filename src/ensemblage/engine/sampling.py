@@ -1,0 +1,62 @@
+"""Which rows each member of an ensemble sees, and with what weight."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ensemblage.engine.native.jit import kernel
+from ensemblage.engine.native.machine import bare, frozen
+from ensemblage.engine.random import below, draw, fraction
+
+_SAMPLING = 0x5A17  # Sets these draws apart from those that a tree makes with the same seed.
+
+
+@kernel
+def _count_draws(seeds: np.ndarray, n_draws: int, shares: np.ndarray, guide: np.ndarray, counts: np.ndarray) -> None:
+    """Uniform draws if `shares`, the units' cumulative chances, is empty. `guide` says where a search may start."""
+    n_members, n_units, is_uniform = len(seeds), len(counts) // len(seeds), len(shares) == 0
+    seeds, shares, guide, counts = bare((seeds, shares, guide, counts))
+    for member in range(n_members):
+        seed = draw(seeds[member] ^ _SAMPLING, -1)
+        for i in range(n_draws):
+            bits = draw(seed, i)
+            unit = below(bits, n_units)
+            if not is_uniform:
+                unit = guide[unit]
+                while shares[unit] <= fraction(bits):
+                    unit += 1
+            counts[member * n_units + unit] += 1
+
+
+class Sampler:
+    """Draws `n_draws` units with replacement for each seed, or takes every row once if that is 0.
+
+    The units are `groups`, numbered from 0, if there are any; their rows then keep their `weights`. Otherwise the
+    units are rows, and the weights are their chances.
+    """
+
+    def __init__(self, n_rows: int, n_draws: int, weights: np.ndarray | None, groups: np.ndarray | None) -> None:
+        self.n_rows, self.n_draws, self.weights, self.groups = n_rows, n_draws, weights, groups
+
+    @cached_property
+    def _chances(self) -> tuple[np.ndarray, np.ndarray]:
+        if self.weights is None or self.groups is not None or self.weights.min() == self.weights.max():
+            return np.empty(0), np.empty(0, np.int64)
+        shares = np.cumsum(self.weights / self.weights.max())
+        shares /= shares[-1]
+        return shares, np.searchsorted(shares, np.arange(self.n_rows) / self.n_rows)
+
+    def counts(self, seeds: np.ndarray) -> np.ndarray:
+        """How often each row is drawn, by seed and row."""
+        if not self.n_draws:
+            return np.ones((len(seeds), self.n_rows))
+        counts = np.zeros((len(seeds), self.n_rows if self.groups is None else self.groups.max() + 1))
+        _count_draws(frozen(np.ascontiguousarray(seeds)), self.n_draws, *self._chances, counts.reshape(-1))
+        return counts if self.groups is None else counts.take(self.groups, axis=1)
+
+    def weigh(self, seeds: np.ndarray) -> np.ndarray:
+        """Each row's weight, by seed and row."""
+        counts = self.counts(seeds)
+        if self.weights is not None and (not self.n_draws or self.groups is not None):
+            counts *= self.weights
+        return counts
