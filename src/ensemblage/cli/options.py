@@ -1,0 +1,56 @@
+"""What the user can choose. Light enough to import for `--help`."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class Recipe(NamedTuple):
+    family: str  # The estimator's name in `ensemblage`, less "Classifier" or "Regressor".
+    has_trees: bool = False
+    out_of_bag: bool = False
+
+
+MODELS = {
+    "forest": Recipe("RandomForest", has_trees=True, out_of_bag=True),
+    "extra-trees": Recipe("ExtraTrees", has_trees=True),
+    "tree": Recipe("DecisionTree"),
+}
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class DecimalMark(StrEnum):
+    POINT = "point"
+    COMMA = "comma"
+
+
+class DateOrder(StrEnum):
+    DAY_FIRST = "day-first"
+    MONTH_FIRST = "month-first"
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user has said about how a file is written."""
+
+    encoding: str | None = None
+    decimal: str | None = None
+    dates: str | None = None
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to learn, and from which columns."""
+
+    target: str
+    model: str = "forest"
+    task: Task | None = None
+    seed: int = 0
+    trees: int | None = None
+    drop: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
