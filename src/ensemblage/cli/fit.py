@@ -1,0 +1,116 @@
+"""`ensemblage fit`: a table in, a model file and a short account out."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+import ensemblage
+from ensemblage.cli.console import InputError, counted, listed, printable, quoted, remark, say
+from ensemblage.cli.files import read_table
+from ensemblage.cli.forms import Column, Form, read_columns
+from ensemblage.cli.notes import Notes
+from ensemblage.cli.options import MODELS, Hints, Plan, Task
+from ensemblage.cli.output import check_writable
+from ensemblage.cli.table import Table
+from ensemblage.cli.target import Target, read_target
+from ensemblage.storage import save
+
+_LEADING_COLUMNS = 5
+
+
+def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
+    if plan.trees and not MODELS[plan.model].has_trees:
+        raise InputError(f"--trees does not apply to --model {plan.model}.")
+    check_writable(out, inputs=[path])
+    table = read_table(path, [plan.target, *plan.drop, *plan.text], hints.encoding)
+    name = table.find(plan.target)
+    columns = read_columns(table, _wanted_forms(table, name, plan), hints)
+    target = read_target(table, name, columns.pop(name), plan.task)
+    if unknown := target.known.false_count:
+        remark(f"{path}: {counted(unknown, 'row')} without a target left out.")
+
+    features = {name: column.values.filter(target.known) for name, column in columns.items()}
+    features = {name: values for name, values in features.items() if values.null_count < len(values)}
+    if not features:
+        raise InputError(f"{path} has no column to learn from, apart from the target.")
+    _tell(
+        "Table", f"{path}: {counted(len(target.y), 'row')}, {counted(len(features), 'column')} to learn from"
+    )
+    _tell_columns(columns, features)
+    _tell("Task", _describe_task(target, plan))
+
+    model = _estimator(plan, target.task).fit(pa.table(features), target.y)
+    notes = Notes(
+        forms={name: columns[name].form for name in features},
+        complete=[name for name, values in features.items() if not values.null_count],
+        spellings=target.spellings,
+        missing=list(hints.missing),
+        encoding=hints.encoding,
+    )
+    save(model, out, notes.to_json())
+    _tell_score(model, target)
+    _tell_leading_columns(model, list(features))
+    _tell("Saved", f"{type(model).__name__} in {out}")
+
+
+def _wanted_forms(table: Table, target: str, plan: Plan) -> dict[str, Form | None]:
+    dropped = {spelling for name in plan.drop for spelling in table.spellings_of(name)}
+    if target in dropped:
+        raise InputError(f"{quoted(target)} is the target, so --drop cannot name it.")
+    forms: dict[str, Form | None] = {name: None for name in table.names if name not in dropped}
+    forms.update({name: Form("text") for name in map(table.find, plan.text) if name in forms})
+    return forms
+
+
+def _estimator(plan: Plan, task: Task) -> Any:
+    recipe = MODELS[plan.model]
+    role = "Classifier" if task is Task.CLASSIFICATION else "Regressor"
+    model = getattr(ensemblage, recipe.family + role)(random_state=plan.seed)
+    if recipe.has_trees:
+        model.set_params(n_estimators=plan.trees or model.n_estimators, verbose=int(sys.stderr.isatty()))
+    if recipe.out_of_bag:
+        model.set_params(oob_score=True)
+    return model
+
+
+def _tell(topic: str, text: str) -> None:
+    say(f"{topic:<9}{printable(text)}")
+
+
+def _tell_columns(columns: dict[str, Column], features: dict[str, pa.Array]) -> None:
+    groups: dict[str, list[str]] = {}
+    for name, column in columns.items():
+        groups.setdefault(str(column.form) if name in features else "empty, left out", []).append(name)
+    for form, names in groups.items():
+        _tell("", f"{form}: {listed(names)}")
+
+
+def _describe_task(target: Target, plan: Plan) -> str:
+    text = f"{target.task} of {quoted(target.name)}"
+    if target.task is Task.CLASSIFICATION:
+        labels = [target.spellings.get(str(label), str(label)) for label in sorted(set(target.y))]
+        text += f" into {listed(labels)}"
+    return text if plan.task else f"{text} (inferred; --task overrides)"
+
+
+def _tell_score(model: Any, target: Target) -> None:
+    score = getattr(model, "oob_score_", np.nan)
+    if not np.isfinite(score):
+        return
+    if target.task is Task.CLASSIFICATION:
+        commonest = np.unique(target.y, return_counts=True)[1].max() / len(target.y)
+        text = f"accuracy {score:.3f} out of bag, against {commonest:.3f} for the commonest class"
+    else:
+        text = f"R2 {score:.3f} out of bag, against 0 for the mean"
+    if model.oob_coverage_ < 1:
+        text += f" (on the {np.floor(100 * model.oob_coverage_):.0f}% of rows that some tree never saw)"
+    _tell("Score", text)
+
+
+def _tell_leading_columns(model: Any, names: list[str]) -> None:
+    ranked = sorted(zip(model.feature_importances_, names, strict=True), key=lambda pair: -pair[0])
+    if leading := [f"{quoted(name)} {share:.0%}" for share, name in ranked[:_LEADING_COLUMNS] if share > 0]:
+        _tell("Leading", f"{', '.join(leading)} (of the decrease in impurity)")
