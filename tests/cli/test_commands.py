@@ -151,6 +151,13 @@ def test_demo(run):
     assert files_here() == []
 
 
+def test_warmup(run, monkeypatch):
+    calls = []
+    monkeypatch.setattr("ensemblage.forests.warm_up", lambda: calls.append("compiled"))
+    run("warmup")
+    assert calls == ["compiled"]
+
+
 def test_the_manual_s_examples(run):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL))
     for line in blocks["sh"].splitlines():

@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
@@ -117,7 +118,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # The locale must not decide which labels can be written.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(arguments, prog_name="ensemblage")  # Typer turns Ctrl-C into status 130.
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: remark(f"Warning: {message}")
+            app(arguments, prog_name="ensemblage")  # Typer turns Ctrl-C into status 130.
     except OSError as error:
         _fail(f"{os.fsdecode(error.filename)}: {error.strerror}." if error.filename else str(error))
     except MemoryError:

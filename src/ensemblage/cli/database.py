@@ -25,4 +25,9 @@ def sandbox(content: bytes = b"") -> Iterator[tuple[duckdb.DuckDBPyConnection, s
             }
         ) as connection:
             connection.execute("SET enable_progress_bar = false")
-            yield connection, str(path)
+            try:
+                yield connection, str(path)
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # DuckDB's only trace of a Ctrl-C.
+                    raise KeyboardInterrupt from None
+                raise

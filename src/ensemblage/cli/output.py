@@ -15,7 +15,7 @@ from ensemblage.cli.console import InputError, printable, results
 from ensemblage.storage.atomic import replacing
 
 _ROWS_AT_ONCE = 10_000
-_FORMULA = re.compile(r"\s*[-+=@]|[\t\r]")
+_FORMULA = re.compile(r"\s*[-+=@]|\t")
 _HARMLESS = re.compile(r"[-+]+|[=@]|[-+][\d.,]+([eE][-+]?\d+)?%?")
 
 
@@ -56,6 +56,7 @@ def _write_csv(table: pa.Table, stream: TextIO) -> None:
     @cache
     def inert(text: str) -> str:
         """Text that neither a spreadsheet nor a terminal will act on."""
+        text = text.replace("\r", "\n")  # The writer may leave it unquoted, which would start a row.
         if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
             text = "'" + text
         return printable(text) if stream.isatty() else text

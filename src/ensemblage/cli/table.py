@@ -59,7 +59,7 @@ class Table:
         spelling, *others = self.spellings_of(name)
         if others:
             raise InputError(f"{self.source} has {len(others) + 1} columns named {quoted(name)}. Rename one.")
-        return self.names.index(spelling)
+        return next(position for position in self._alike[name_key(name)] if self.names[position] == spelling)
 
     @cached_property
     def _alike(self) -> dict[str, list[int]]:
