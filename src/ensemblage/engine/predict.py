@@ -21,8 +21,12 @@ class Predictor:
     """Walks a table unchecked: it must come from a grower, or have passed `packing.unpack`."""
 
     def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
+        self.table, self.level_counts = table, level_counts
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
         self._trees = Trees(table.n_trees, table.width, bool(level_counts.any()), *map(frozen, arrays))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (self.table, self.level_counts)
 
     def sums(self, matrix: Any, threads: int, skip: np.ndarray | None = None) -> np.ndarray:
         """By row and value. `skip` has a bit by tree and row (little end first), set where the tree is left out."""

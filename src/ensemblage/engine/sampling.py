@@ -1,12 +1,15 @@
 """Which rows each member of an ensemble sees, and with what weight."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ensemblage.engine.native.jit import kernel
 from ensemblage.engine.native.machine import bare, frozen
 from ensemblage.engine.random import below, draw, fraction
+
+MAX_DRAWS = 2**28
 
 _SAMPLING = 0x5A17  # Sets these draws apart from those that a tree makes with the same seed.
 
@@ -37,6 +40,12 @@ class Sampler:
 
     def __init__(self, n_rows: int, n_draws: int, weights: np.ndarray | None, groups: np.ndarray | None) -> None:
         self.n_rows, self.n_draws, self.weights, self.groups = n_rows, n_draws, weights, groups
+
+    def arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("n_rows", "n_draws", "weights", "groups")}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.arguments()
 
     @cached_property
     def _chances(self) -> tuple[np.ndarray, np.ndarray]:

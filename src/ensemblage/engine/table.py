@@ -32,6 +32,7 @@ WIDE = 2**31
 MISSING_RIGHT = 2**32
 COLUMN_SHIFT = 33
 INLINE_LEVELS = 64
+MAX_NODES = 2**30  # In all trees together; walkers number their words with 32 bits.
 SIGN = -(2**63)
 
 NODES, LEAVES, WORDS, ENTRIES = range(4)
@@ -91,6 +92,8 @@ def join(tables: Iterable[NodeTable], n_trees: int) -> NodeTable:
         joined.starts[done + 1 : done + 1 + table.n_trees] = low + table.starts[1:]
         done += table.n_trees
         high = joined.starts[done]
+        if high[NODES] > MAX_NODES:
+            raise ValueError(f"The trees exceed {MAX_NODES:,} nodes; grow fewer, or raise min_samples_leaf.")
         for name, (part, _) in ARRAYS.items():
             array = getattr(joined, name)
             if high[part] > len(array) or done == n_trees:

@@ -161,8 +161,9 @@ def walk(
                 for each in range(row, last, LANES):
                     chosen = (1 << minimum(last - each, LANES)) - 1
                     if skip_step:
-                        at = tree * skip_step + (each >> 3)
-                        chosen &= ~((skip[at] | np.int64(skip[at + 1]) << 8) >> (each & 7))
+                        first_byte, last_byte = each >> 3, minimum(each + LANES - 1, last - 1) >> 3
+                        bits = skip[tree * skip_step + first_byte] | skip[tree * skip_step + last_byte] << 8
+                        chosen &= ~(np.int64(bits) >> (each & 7))
                     eight = chosen_first(lane_numbers() + (each - low), chosen)
                     store(walkers.nodes, count, root)
                     store(walkers.places, count, eight * row_step)

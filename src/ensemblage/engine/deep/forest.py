@@ -31,6 +31,8 @@ def grow_forest(
     threads: int,
 ) -> Iterator[NodeTable]:
     """Yield the trees of `seeds`, a few at a time and in order. `weigh(seeds)` gives weights by tree and row."""
+    if not len(seeds):
+        return
     n_rows, n_columns = matrix.shape
     by_column = n_columns > _WIDEST_BY_ROW and rules.max_features < n_columns
     codes = encode(matrix, level_counts, spaced=rules.random, by_column=by_column, threads=threads)

@@ -1,0 +1,1 @@
+"""What estimators share: checked parameters and training data, classes, threads, and fitted trees."""

@@ -1,0 +1,104 @@
+"""A classifier's labels, and the places that they have inside the model.
+
+Users see classes sorted by name. Inside, the heaviest class comes first, and of equal ones the one seen first. So
+renaming classes changes neither the trees nor who wins a tie.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ensemblage.columns import factorize
+
+MAX_CLASSES = 50_000
+_MANY_CLASSES, _FEW_ROWS_EACH = 2_000, 10
+
+
+def _check_labels(labels: np.ndarray, n_rows: int) -> None:
+    advice = "If the target is a quantity, use a regressor."
+    if labels.dtype.kind == "f" and (fractions := labels[labels != np.floor(labels)]).size:
+        raise ValueError(f"Unknown label type: continuous. y holds {fractions[0]}, which is not a class. {advice}")
+    if labels.dtype == object and len({isinstance(label, str) for label in labels}) > 1:
+        other = next(label for label in labels if not isinstance(label, str))
+        raise ValueError(f"Unknown label type: y mixes text with other values, such as {other!r}.")
+    if len(labels) > max(_MANY_CLASSES, min(n_rows // _FEW_ROWS_EACH, MAX_CLASSES)):
+        found = f"y has {len(labels):,} distinct labels in {n_rows:,} rows, too many to be classes"
+        raise ValueError(f"{found}; this looks like a regression problem. {advice}")
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """For each output: its sorted labels, and each one's place among the classes of all outputs."""
+
+    labels: list[np.ndarray]
+    places: list[np.ndarray]
+
+    @classmethod
+    def learn(cls, y: np.ndarray, weights: np.ndarray | None) -> tuple["Classes", np.ndarray]:
+        """The classes of `y`, which is by row and output, and `y` as places."""
+        classes, encoded = cls([], []), np.empty(y.shape, np.int32)
+        for output, column in enumerate(y.T):
+            codes, labels = factorize(column)
+            _check_labels(labels, len(column))
+            totals = np.bincount(codes, weights)
+            # Rounding keeps a change in the weights' scale from breaking a tie.
+            heaviest_first = np.argsort(-np.float32(totals / totals.max()), kind="stable")
+            places = classes.count + np.argsort(heaviest_first)
+            by_name = np.argsort(labels)
+            classes.labels.append(labels[by_name])
+            classes.places.append(places[by_name])
+            encoded[:, output] = places[codes]
+        return classes, encoded
+
+    @property
+    def count(self) -> int:
+        return sum(map(len, self.labels))
+
+    @property
+    def width(self) -> int:
+        """Values per leaf. For two classes, a leaf holds only the share of the second."""
+        return 1 if len(self.labels) == 1 and self.count <= 2 else self.count
+
+    def matches(self, other: "Classes") -> bool:
+        ours, theirs = self.labels + self.places, other.labels + other.places
+        return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
+
+    def encode(self, y: np.ndarray) -> np.ndarray:
+        """`y` as places, for more trees of a model that knows these classes."""
+        encoded = np.empty(y.shape, np.int32)
+        for output, column in enumerate(y.T):
+            codes, labels = factorize(column)
+            known = dict(zip(self.labels[output].tolist(), self.places[output], strict=True))
+            if unknown := [label for label in labels.tolist() if label not in known]:
+                raise ValueError(f"y has the class {unknown[0]!r}, which the earlier trees do not know; fit afresh.")
+            encoded[:, output] = np.array([known[label] for label in labels.tolist()])[codes]
+        return encoded
+
+    def shares(self, values: np.ndarray) -> list[np.ndarray]:
+        """From leaf values or their means, by row: for each output, the shares of its sorted classes."""
+        if self.width == 1:
+            values = np.concatenate([1 - values, values], axis=1)
+        return [values.take(places, axis=1) for places in self.places]
+
+    def winners(self, values: np.ndarray) -> list[np.ndarray]:
+        """For each output, each row's most likely class, as an index into the sorted labels."""
+        if self.width == 1:
+            return [self.places[0][(values[:, 0] > 0.5).view(np.uint8)]]  # A swap is its own inverse.
+        winners = []
+        for places in self.places:
+            by_place = places.argsort()
+            first = places[by_place[0]]
+            winners.append(by_place[values[:, first : first + len(places)].argmax(axis=1)])
+        return winners
+
+    def probabilities(self, values: np.ndarray) -> list[np.ndarray]:
+        """`shares`, with a tie's winner raised by the last bit where needed, so that it is always the argmax."""
+        probabilities = self.shares(values)
+        for shares, winners in zip(probabilities, self.winners(values), strict=True):
+            if (rows := (shares.argmax(axis=1) != winners).nonzero()[0]).size:
+                shares[rows, winners[rows]] = np.nextafter(shares[rows, winners[rows]], 1)
+        return probabilities
+
+    def predictions(self, values: np.ndarray) -> np.ndarray:
+        columns = [labels[winners] for labels, winners in zip(self.labels, self.winners(values), strict=True)]
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)

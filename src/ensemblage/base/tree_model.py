@@ -1,0 +1,132 @@
+"""What every model made of a node table does once it is fitted."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from ensemblage.base.classes import Classes
+from ensemblage.base.jobs import count_threads
+from ensemblage.base.tree_view import normalised
+from ensemblage.columns import Matrix, Schema
+from ensemblage.engine import summary
+from ensemblage.engine.predict import Predictor
+from ensemblage.engine.table import NodeTable
+
+
+class TreeModel(MultiOutputMixin, BaseEstimator):
+    """Fitted state is a schema, the classes if any, and a node table. The prediction is the mean of the trees."""
+
+    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
+        """Become fitted with these, forgetting any earlier fit."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            del vars(self)[name]
+        self.schema_, self._classes = schema, classes
+        self._predictor = Predictor(table, schema.level_counts)
+        self.n_features_in_ = schema.n_columns
+        self.n_outputs_ = len(classes.labels) if classes else table.width
+        if (names := schema.feature_names) is not None:
+            self.feature_names_in_ = names
+        if classes:
+            counts = [len(labels) for labels in classes.labels]
+            self.classes_ = classes.labels[0] if len(counts) == 1 else list(classes.labels)
+            self.n_classes_ = counts[0] if len(counts) == 1 else counts
+
+    def _fitted(self) -> Predictor:
+        if "schema_" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self._predictor
+
+    def _threads(self, matrix: Matrix) -> int:
+        return 1 if matrix.shape[0] == 1 else count_threads(getattr(self, "n_jobs", None))
+
+    def _means(self, X: Any) -> np.ndarray:
+        predictor = self._fitted()
+        matrix = self.schema_.convert(X, type(self).__name__)
+        means = predictor.sums(matrix, self._threads(matrix))
+        means /= predictor.table.n_trees
+        return means
+
+    def _means_of_one(self, record: Any) -> np.ndarray:
+        predictor = self._fitted()
+        return predictor.sums(self.schema_.convert_record(record), 1) / predictor.table.n_trees
+
+    def _leaves(self, X: Any) -> np.ndarray:
+        predictor = self._fitted()
+        matrix = self.schema_.convert(X, type(self).__name__)
+        return predictor.leaves(matrix, self._threads(matrix))
+
+    def _paths(self, X: Any) -> Any:
+        leaves, table = self._leaves(X), self._fitted().table
+        nodes, row_starts = summary.paths(table, leaves)
+        kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
+        return kind((np.ones(len(nodes), np.intp), nodes, row_starts), (len(leaves), len(table.nodes)))
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Each column's share of the fall in impurity. It flatters columns with many values, even useless ones."""
+        table, total = self._fitted().table, np.zeros(self.n_features_in_)
+        for tree in range(table.n_trees):
+            total += normalised(summary.impurity_decreases(table.trees(tree, tree + 1), self.n_features_in_))
+        return normalised(total)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.sparse = inputs.string = True
+        return tags
+
+
+def _one_or_all(by_output: list[np.ndarray]) -> Any:
+    return by_output[0] if len(by_output) == 1 else by_output
+
+
+class TreeClassifier(ClassifierMixin, TreeModel):
+    _classes: Classes
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most likely class of each row. A tie goes to the class that weighed more in training."""
+        means = self._means(X)
+        return self._classes.predictions(means)
+
+    def predict_proba(self, X: Any) -> Any:
+        """By row and class, in the order of `classes_`; a list of such arrays for several outputs."""
+        means = self._means(X)
+        return _one_or_all(self._classes.probabilities(means))
+
+    def predict_log_proba(self, X: Any) -> Any:
+        means = self._means(X)
+        with np.errstate(divide="ignore"):
+            return _one_or_all([np.log(each) for each in self._classes.probabilities(means)])
+
+    def predict_one(self, record: Any) -> Any:
+        """`predict` for one dict or 1-D array."""
+        means = self._means_of_one(record)
+        return self._classes.predictions(means)[0]
+
+    def predict_proba_one(self, record: Any) -> Any:
+        """`predict_proba` for one dict or 1-D array."""
+        means = self._means_of_one(record)
+        return _one_or_all([each[0] for each in self._classes.probabilities(means)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class TreeRegressor(RegressorMixin, TreeModel):
+    def predict(self, X: Any) -> np.ndarray:
+        """By row, and by output if there are several."""
+        return without_lone_output(self._means(X))
+
+    def predict_one(self, record: Any) -> Any:
+        """`predict` for one dict or 1-D array."""
+        return without_lone_output(self._means_of_one(record))[0]
+
+
+def without_lone_output(values: np.ndarray) -> np.ndarray:
+    return values[..., 0] if values.shape[-1] == 1 else values

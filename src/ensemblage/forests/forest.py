@@ -1,0 +1,222 @@
+"""A forest: many deep trees, each on its own sample, averaged."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import DataConversionWarning
+
+from ensemblage.base import parameters as may_be
+from ensemblage.base.classes import Classes
+from ensemblage.base.jobs import count_threads
+from ensemblage.base.progress import progress_bar
+from ensemblage.base.training import Training, read_training
+from ensemblage.base.weights import balancing_weights
+from ensemblage.columns import Schema
+from ensemblage.engine.predict import Predictor
+from ensemblage.engine.sampling import MAX_DRAWS, Sampler
+from ensemblage.engine.table import NODES, NodeTable, join
+from ensemblage.forests.bags import Bags, out_of_bag
+from ensemblage.forests.growth import SHAPE_PARAMETERS, DeepTrees
+from ensemblage.forests.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
+
+MAX_TREES = 10**6
+
+
+@dataclass(eq=False, repr=False)
+class Forest(DeepTrees):
+    """The parameters and methods that all forests share. See `DeepTrees` for those that shape each tree.
+
+    n_estimators : the number of trees.
+    bootstrap : whether each tree gets rows drawn with replacement, with chances in proportion to their weights.
+    max_samples : the draws per tree: a count, a share of the rows, or None for as many as there are rows.
+    oob_score : True or a `metric(y, predicted)`, to judge each row by the trees that never saw it. That gives
+        `oob_score_`, `oob_coverage_`, and `oob_decision_function_` or `oob_prediction_`.
+    warm_start : whether `fit` keeps the trees that it has, and adds more.
+    n_jobs : threads; None for the cores that are available. The result does not depend on it.
+    verbose : whether to show a progress bar.
+    """
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    bootstrap: bool = True
+    max_samples: int | float | None = None
+    oob_score: bool | Callable[..., float] = False
+    warm_start: bool = False
+    n_jobs: int | None = None
+    verbose: int = 0
+
+    _splitter: ClassVar[str]
+    estimator_params: ClassVar[tuple[str, ...]] = ("criterion", *SHAPE_PARAMETERS)
+
+    def _allowed_parameters(self) -> dict[str, may_be.Allowed]:
+        return {
+            **super()._allowed_parameters(),
+            "n_estimators": may_be.integer(1, MAX_TREES),
+            "bootstrap": may_be.BOOLEAN,
+            "max_samples": may_be.integer(1) | may_be.share("a positive float", lambda it: 0 < it < np.inf) | may_be.NONE,
+            "oob_score": may_be.BOOLEAN | may_be.CALLABLE,
+            "warm_start": may_be.BOOLEAN,
+            "n_jobs": may_be.N_JOBS,
+            "verbose": may_be.integer(0) | may_be.BOOLEAN,
+        }
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the trees. Rows of weight zero are left out altogether.
+
+        With `groups` (a label per row, such as a subject), each tree draws whole groups, so that out-of-bag
+        estimates never come from a tree that saw the row's group.
+        """
+        may_be.check_parameters(self, self._allowed_parameters())
+        needs_bootstrap = {"max_samples": self.max_samples, "oob_score": self.oob_score or None, "groups": groups}
+        for name, value in needs_bootstrap.items():
+            if value is not None and not self.bootstrap:
+                raise ValueError(f"{name} is only available if bootstrap=True.")
+        continues = self.warm_start and hasattr(self, "schema_")
+        tables, bags = ([self._fitted().table], self._bags) if continues else ([], [])
+        n_grown = sum(table.n_trees for table in tables)
+        if self.n_estimators < n_grown:
+            raise ValueError(f"n_estimators={self.n_estimators} is fewer than the {n_grown} trees of the warm start.")
+        if self.n_estimators == n_grown:
+            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
+
+        class_weight = getattr(self, "class_weight", None)
+        balances_bags = self.bootstrap and class_weight == "balanced_subsample"
+        training = read_training(
+            X,
+            y,
+            sample_weight,
+            groups,
+            classify=is_classifier(self),
+            class_weight=None if balances_bags else class_weight,
+            earlier=self if continues else None,
+        )
+        if training.y.shape[1] == 1 and len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        seeds = self._draw_seeds(self.n_estimators)[n_grown:]
+        added = Bags(seeds, self._sampler(training), training.rows, training.fingerprint())
+        if self.oob_score and n_grown > sum(len(each.seeds) for each in bags if each.fingerprint == added.fingerprint):
+            raise ValueError("oob_score needs the same rows and groups that the earlier trees were fitted on.")
+
+        threads, bags = count_threads(self.n_jobs), [*bags, added]
+        table = join(self._after(tables, training, added, balances_bags, threads), self.n_estimators)
+        estimates = {}
+        if self.oob_score:
+            metric = self.oob_score if callable(self.oob_score) else None
+            estimates = out_of_bag(Predictor(table, training.schema.level_counts), bags, training, metric, threads)
+        self._adopt(training.schema, training.classes, table)
+        vars(self).update(estimates, _bags=bags)
+        return self
+
+    def _sampler(self, training: Training) -> Sampler:
+        n_rows = len(training.y)
+        n_units = n_rows if training.groups is None else int(training.groups.max()) + 1
+        wanted = 1.0 if self.max_samples is None else self.max_samples
+        n_draws = int(wanted) if isinstance(wanted, Integral) else max(1, int(wanted * n_units))
+        if n_draws > MAX_DRAWS:
+            raise ValueError(f"max_samples={wanted} means more than {MAX_DRAWS:,} draws per tree.")
+        return Sampler(n_rows, n_draws if self.bootstrap else 0, training.weights, training.groups)
+
+    def _after(
+        self, earlier: list[NodeTable], training: Training, bags: Bags, balances_bags: bool, threads: int
+    ) -> Iterator[NodeTable]:
+        """The earlier trees, and then the new ones as they are grown."""
+
+        def weigh(seeds: np.ndarray) -> np.ndarray:
+            weights = bags.sampler.weigh(seeds)
+            for bag in weights if balances_bags else ():
+                bag *= balancing_weights(training.y, bag)
+            return weights
+
+        yield from earlier
+        with progress_bar("Growing trees", len(bags.seeds), shown=bool(self.verbose)) as advance:
+            random = self._splitter == "random"
+            for table in self._grow(training, bags.seeds, weigh, threads, random=random, exact=False):
+                advance(table.n_trees)
+                yield table
+
+    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
+        super()._adopt(schema, classes, table)
+        self._bags: list[Bags] = []
+        # `estimators_` is made on demand. Its second copy shows when the user has changed the first.
+        self._members: tuple[list[DecisionTree], list[DecisionTree]] | None = None
+
+    def _fitted(self) -> Predictor:
+        super()._fitted()
+        if self._members and self._members[0] != self._members[1]:
+            self.estimators_ = self._members[0]
+        return self._predictor
+
+    @property
+    def estimator(self) -> DecisionTree:
+        """An unfitted tree of the kind that the forest grows."""
+        return (DecisionTreeClassifier if is_classifier(self) else DecisionTreeRegressor)(splitter=self._splitter)
+
+    @property
+    def estimator_(self) -> DecisionTree:
+        self._fitted()
+        return self.estimator
+
+    @property
+    def estimators_(self) -> list[DecisionTree]:
+        """The trees, as estimators that share the forest's memory. Changing the list changes the forest."""
+        table = self._fitted().table
+        if self._members is None:
+            seeds = [int(seed) for bags in self._bags for seed in bags.seeds]
+            shared = {name: getattr(self, name) for name in self.estimator_params} | {"splitter": self._splitter}
+            members, kind = [], type(self.estimator)
+            for index, seed in enumerate([None] * (table.n_trees - len(seeds)) + seeds):
+                members.append(kind(**shared | {"random_state": seed}))
+                members[-1]._adopt(self.schema_, self._classes, table.trees(index, index + 1))
+            self._members = members, members.copy()
+        return self._members[0]
+
+    @estimators_.setter
+    def estimators_(self, trees: Iterable[DecisionTree]) -> None:
+        members = trees if isinstance(trees, list) else list(trees)
+        if not members or not all(map(self._can_hold, members)):
+            raise ValueError("estimators_ takes one or more trees with this forest's columns, categories and classes.")
+        self._adopt(self.schema_, self._classes, join((tree._fitted().table for tree in members), len(members)))
+        self._members = members, members.copy()
+
+    def _can_hold(self, tree: Any) -> bool:
+        return (
+            isinstance(tree, type(self.estimator))
+            and (tree._fitted().table.width, tree.schema_) == (self._predictor.table.width, self.schema_)
+            and (self._classes is None or self._classes.matches(tree._classes))
+        )
+
+    @property
+    def estimators_samples_(self) -> list[np.ndarray]:
+        """For each tree, the rows that it drew, in order and with repeats."""
+        if self._fitted().table.n_trees != sum(len(bags.seeds) for bags in self._bags):
+            raise AttributeError("estimators_samples_ is unknown once estimators_ has been changed.")
+        return [rows for bags in self._bags for rows in bags.drawn_rows()]
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches in each tree."""
+        return self._leaves(X)
+
+    def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
+        """A sparse matrix by row and node, with 1 where the row passes; and where each tree's nodes begin in it."""
+        return self._paths(X), self._fitted().table.starts[:, NODES].copy()
+
+    def __len__(self) -> int:
+        return self._fitted().table.n_trees
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[DecisionTree]:
+        return iter(self.estimators_)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if "schema_" not in vars(self):
+            return super().__getstate__()
+        self._fitted()
+        return {**super().__getstate__(), "_members": None}

@@ -1,0 +1,16 @@
+"""Compile ahead of time."""
+
+import numpy as np
+
+from ensemblage.forests.recipes import RandomForestClassifier
+from ensemblage.forests.tree import DecisionTreeRegressor
+
+
+def warm_up() -> None:
+    """Run every kernel of the forests once, so that it is in the cache and no later process compiles."""
+    X = np.arange(40.0).reshape(20, 2)
+    y = X[:, 0] % 3
+    forest = RandomForestClassifier(30, oob_score=True, random_state=0).fit(X, y)
+    forest.decision_path(X)
+    tree = DecisionTreeRegressor(criterion="absolute_error", ccp_alpha=0.01).fit(X, y)
+    tree.cost_complexity_pruning_path(X, y)

@@ -1,0 +1,85 @@
+"""Python values as JSON plus named arrays. Only the kinds listed here can come back, and none of them runs code."""
+
+import math
+import re
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+_DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
+
+
+def _is_metric(value: Any) -> bool:
+    name = getattr(value, "__name__", "")
+    return name in metrics.__all__ and getattr(metrics, name) is value
+
+
+def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
+    if array.dtype.kind in "OUST":
+        return {"items": [array.dtype.kind, encode(array.tolist(), arrays)]}
+    name, dtype = str(len(arrays)), array.dtype.newbyteorder("<")
+    stored = np.asarray(array, dtype, order="C")
+    arrays[name] = stored.view(np.int64) if dtype.kind in "Mm" else stored
+    return {"array": [name, dtype.str]}
+
+
+def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    """Anything that JSON has no word for becomes a dict with one key, which names its kind."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list):
+        return [encode(item, arrays) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": encode(list(value), arrays)}
+    if isinstance(value, dict):
+        return {"dict": [encode([key, item], arrays) for key, item in value.items()]}
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if isinstance(value, date):
+        return {"datetime" if isinstance(value, datetime) else "date": value.isoformat()}
+    if isinstance(value, np.random.RandomState):
+        return {"random_state": encode(value.get_state(), arrays)}
+    if hasattr(value, "__array__"):
+        return _encode_array(np.asarray(value), arrays)
+    if _is_metric(value):
+        return {"metric": value.__name__}
+    raise TypeError(f"A model file holds no code, so it cannot hold {value!r}. Replace that with set_params, or use pickle.")
+
+
+def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    match value:
+        case list():
+            return [decode(item, arrays) for item in value]
+        case {"array": [name, dtype]} if _DTYPE.fullmatch(dtype):
+            return arrays[name].view(dtype)
+        case {"items": ["O" | "U" | "S" | "T" as kind, items]}:
+            return np.array(decode(items, arrays), kind)
+        case {"float": text}:
+            return float(text)
+        case {"tuple": items}:
+            return tuple(decode(items, arrays))
+        case {"dict": pairs}:
+            return dict(decode(pairs, arrays))
+        case {"bytes": text}:
+            return bytes.fromhex(text)
+        case {"date": text}:
+            return date.fromisoformat(text)
+        case {"datetime": text}:
+            return datetime.fromisoformat(text)
+        case {"random_state": state}:
+            generator, state = np.random.RandomState(), decode(state, arrays)
+            if not 0 <= state[2] <= len(state[1]) == 624:  # NumPy would read from this position unchecked.
+                raise ValueError("a random state is impossible")
+            generator.set_state(state)
+            return generator
+        case {"metric": name} if name in metrics.__all__:
+            return getattr(metrics, name)
+        case dict():
+            raise ValueError(f"it holds an unknown kind of value, {list(value)}")
+    return value
