@@ -1,14 +1,18 @@
 """Ensemble learning for tables."""
 
-from ensemblage.forests import (
-    DecisionTreeClassifier,
-    DecisionTreeRegressor,
-    ExtraTreesClassifier,
-    ExtraTreesRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
-)
-from ensemblage.storage import ModelFileError, load, save
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ensemblage.forests import (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+    from ensemblage.storage import ModelFileError, load, save
 
 __version__ = "0.1.0"
 
@@ -23,3 +27,17 @@ __all__ = [
     "load",
     "save",
 ]
+
+_HOMES = ("forests", "storage")
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `ensemblage --help` does not wait for Numba and scikit-learn."""
+    for home in _HOMES if name in __all__ else ():
+        if name in (module := import_module(f"{__name__}.{home}")).__all__:
+            return globals().setdefault(name, getattr(module, name))
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

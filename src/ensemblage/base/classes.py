@@ -5,6 +5,7 @@ renaming classes changes neither the trees nor who wins a tie.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -74,31 +75,31 @@ class Classes:
             encoded[:, output] = np.array([known[label] for label in labels.tolist()])[codes]
         return encoded
 
-    def shares(self, values: np.ndarray) -> list[np.ndarray]:
-        """From leaf values or their means, by row: for each output, the shares of its sorted classes."""
+    def shares(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
+        """From leaf values summed over `n_trees`, by row: for each output, the shares of its sorted classes."""
         if self.width == 1:
-            values = np.concatenate([1 - values, values], axis=1)
-        return [values.take(places, axis=1) for places in self.places]
+            sums = np.concatenate([n_trees - sums, sums], axis=1)
+        return [sums.take(places, axis=1) / n_trees for places in self.places]
 
-    def winners(self, values: np.ndarray) -> list[np.ndarray]:
+    def winners(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """For each output, each row's most likely class, as an index into the sorted labels."""
         if self.width == 1:
-            return [self.places[0][(values[:, 0] > 0.5).view(np.uint8)]]  # A swap is its own inverse.
+            return [self.places[0].take((sums > n_trees / 2)[:, 0], mode="clip")]  # A swap is its own inverse.
         winners = []
         for places in self.places:
             by_place = places.argsort()
             first = places[by_place[0]]
-            winners.append(by_place[values[:, first : first + len(places)].argmax(axis=1)])
+            winners.append(by_place[sums[:, first : first + len(places)].argmax(axis=1)])
         return winners
 
-    def probabilities(self, values: np.ndarray) -> list[np.ndarray]:
+    def probabilities(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """`shares`, with a tie's winner raised by the last bit where needed, so that it is always the argmax."""
-        probabilities = self.shares(values)
-        for shares, winners in zip(probabilities, self.winners(values), strict=True):
+        probabilities = self.shares(sums, n_trees)
+        for shares, winners in zip(probabilities, self.winners(sums, n_trees), strict=True):
             if (rows := (shares.argmax(axis=1) != winners).nonzero()[0]).size:
                 shares[rows, winners[rows]] = np.nextafter(shares[rows, winners[rows]], 1)
         return probabilities
 
-    def predictions(self, values: np.ndarray) -> np.ndarray:
-        columns = [labels[winners] for labels, winners in zip(self.labels, self.winners(values), strict=True)]
+    def predictions(self, sums: np.ndarray, n_trees: int) -> np.ndarray:
+        columns = [labels[winners] for labels, winners in zip(self.labels, self.winners(sums, n_trees), strict=True)]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)

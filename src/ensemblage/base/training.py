@@ -27,10 +27,10 @@ class Training:
 
     def fingerprint(self) -> int:
         """Tells a later fit whether it has the same rows in the same order. It reads a spread of X, and all the rest."""
-        spread = self.matrix[:: 1 + self.matrix.shape[0] * self.matrix.shape[1] // 2**16]
-        cells = spread[spread.nonzero()] if sparse.issparse(spread) else spread[spread != 0]
+        spread = self.matrix[:: 1 + self.matrix.size // 2**16]
+        cells = spread.data if sparse.issparse(spread) else spread
         checksum = 0
-        for part in (np.nan_to_num(np.asarray(cells, np.float64)), self.y, self.rows, self.groups):
+        for part in (np.nan_to_num(np.asarray(cells[cells != 0], np.float64)), self.y, self.rows, self.groups):
             checksum = zlib.crc32(b"-" if part is None else np.ascontiguousarray(part).data, checksum)
         return checksum
 

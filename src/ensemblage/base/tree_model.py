@@ -3,14 +3,12 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.jobs import count_threads
-from ensemblage.base.tree_view import normalised
+from ensemblage.base.tree_view import normalised, path_matrix
 from ensemblage.columns import Matrix, Schema
 from ensemblage.engine import summary
 from ensemblage.engine.predict import Predictor
@@ -43,16 +41,15 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
     def _threads(self, matrix: Matrix) -> int:
         return 1 if matrix.shape[0] == 1 else count_threads(getattr(self, "n_jobs", None))
 
-    def _means(self, X: Any) -> np.ndarray:
+    def _sums(self, X: Any) -> tuple[np.ndarray, int]:
+        """Leaf values by row, summed over the trees; and the number of trees."""
         predictor = self._fitted()
         matrix = self.schema_.convert(X, type(self).__name__)
-        means = predictor.sums(matrix, self._threads(matrix))
-        means /= predictor.table.n_trees
-        return means
+        return predictor.sums(matrix, self._threads(matrix)), predictor.table.n_trees
 
-    def _means_of_one(self, record: Any) -> np.ndarray:
+    def _sums_of_one(self, record: Any) -> tuple[np.ndarray, int]:
         predictor = self._fitted()
-        return predictor.sums(self.schema_.convert_record(record), 1) / predictor.table.n_trees
+        return predictor.sums(self.schema_.convert_record(record), 1), predictor.table.n_trees
 
     def _leaves(self, X: Any) -> np.ndarray:
         predictor = self._fitted()
@@ -60,10 +57,8 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
         return predictor.leaves(matrix, self._threads(matrix))
 
     def _paths(self, X: Any) -> Any:
-        leaves, table = self._leaves(X), self._fitted().table
-        nodes, row_starts = summary.paths(table, leaves)
-        kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-        return kind((np.ones(len(nodes), np.intp), nodes, row_starts), (len(leaves), len(table.nodes)))
+        leaves = self._leaves(X)
+        return path_matrix(self._fitted().table, leaves)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -89,28 +84,28 @@ class TreeClassifier(ClassifierMixin, TreeModel):
 
     def predict(self, X: Any) -> np.ndarray:
         """The most likely class of each row. A tie goes to the class that weighed more in training."""
-        means = self._means(X)
-        return self._classes.predictions(means)
+        sums = self._sums(X)
+        return self._classes.predictions(*sums)
 
     def predict_proba(self, X: Any) -> Any:
         """By row and class, in the order of `classes_`; a list of such arrays for several outputs."""
-        means = self._means(X)
-        return _one_or_all(self._classes.probabilities(means))
+        sums = self._sums(X)
+        return _one_or_all(self._classes.probabilities(*sums))
 
     def predict_log_proba(self, X: Any) -> Any:
-        means = self._means(X)
+        sums = self._sums(X)
         with np.errstate(divide="ignore"):
-            return _one_or_all([np.log(each) for each in self._classes.probabilities(means)])
+            return _one_or_all([np.log(each) for each in self._classes.probabilities(*sums)])
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        means = self._means_of_one(record)
-        return self._classes.predictions(means)[0]
+        sums = self._sums_of_one(record)
+        return self._classes.predictions(*sums)[0]
 
     def predict_proba_one(self, record: Any) -> Any:
         """`predict_proba` for one dict or 1-D array."""
-        means = self._means_of_one(record)
-        return _one_or_all([each[0] for each in self._classes.probabilities(means)])
+        sums = self._sums_of_one(record)
+        return _one_or_all([each[0] for each in self._classes.probabilities(*sums)])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -121,11 +116,11 @@ class TreeClassifier(ClassifierMixin, TreeModel):
 class TreeRegressor(RegressorMixin, TreeModel):
     def predict(self, X: Any) -> np.ndarray:
         """By row, and by output if there are several."""
-        return without_lone_output(self._means(X))
+        return without_lone_output(np.divide(*self._sums(X)))
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        return without_lone_output(self._means_of_one(record))[0]
+        return without_lone_output(np.divide(*self._sums_of_one(record)))[0]
 
 
 def without_lone_output(values: np.ndarray) -> np.ndarray:

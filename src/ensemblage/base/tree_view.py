@@ -4,11 +4,14 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from sklearn import get_config
 
 from ensemblage.base.classes import Classes
 from ensemblage.columns import Schema
 from ensemblage.engine import summary
 from ensemblage.engine.native.machine import LOW
+from ensemblage.engine.predict import Predictor
 from ensemblage.engine.table import INLINE_LEVELS, LINK, MISSING_RIGHT, TEST, WIDE, NodeTable, thresholds_of
 
 NO_CHILD, UNDEFINED = -1, -2
@@ -52,7 +55,7 @@ class TreeView:
         means /= self.weighted_n_node_samples[:, None]
         means[self.children_left == NO_CHILD] = leaves
         value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
-        for output, shares in enumerate(self._classes.shares(means) if self._classes else means.T[:, :, None]):
+        for output, shares in enumerate(self._classes.shares(means, 1) if self._classes else means.T[:, :, None]):
             value[:, output, : shares.shape[1]] = shares
         value.setflags(write=False)
         return value
@@ -60,6 +63,16 @@ class TreeView:
     @property
     def max_depth(self) -> int:
         return len(summary.level_starts(self._tree)) - 2
+
+    def apply(self, X: Any) -> np.ndarray:
+        return Predictor(self._tree, self._schema.level_counts).leaves(self._schema.convert(X, "tree_"), 1)[:, 0]
+
+    def decision_path(self, X: Any) -> Any:
+        return path_matrix(self._tree, self.apply(X)[:, None])
+
+    def predict(self, X: Any) -> np.ndarray:
+        values = self.value[self.apply(X)]
+        return values[:, 0] if self.n_outputs == 1 else values
 
     def compute_node_depths(self) -> np.ndarray:
         """The root's is 1."""
@@ -84,6 +97,13 @@ class TreeView:
         else:
             goes_left[:INLINE_LEVELS] = (test >> 63 - np.arange(INLINE_LEVELS) & 1)[: len(levels)]
         return [level for level, left in zip(levels, goes_left, strict=True) if left]
+
+
+def path_matrix(table: NodeTable, leaves: np.ndarray) -> Any:
+    """Sparse, by row and node, with 1 on the way to each of the row's `leaves`."""
+    nodes, row_starts = summary.paths(table, leaves)
+    kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
+    return kind((np.ones(len(nodes), np.intp), nodes, row_starts), (len(leaves), len(table.nodes)))
 
 
 def normalised(amounts: np.ndarray) -> np.ndarray:

@@ -38,7 +38,7 @@ def balancing_weights(labels: np.ndarray, weights: np.ndarray | None) -> np.ndar
     """By row, the factor that gives each class the same total. `labels` is by row and output."""
     factors = np.ones(len(labels))
     for column in labels.T:
-        totals = np.bincount(column, weights)
+        totals = np.bincount(column, weights).astype(np.float64)
         factors *= np.divide(totals.sum() / np.count_nonzero(totals), totals, where=totals > 0, out=totals)[column]
     return factors
 

@@ -1,4 +1,4 @@
-"""Sorting inside kernels, without allocating."""
+"""Sorting and a heap, inside kernels, without allocating."""
 
 import numpy as np
 
@@ -39,3 +39,25 @@ def sort_by_high_half(keys: np.ndarray, start: int, count: int, spare: np.ndarra
         for i in range(count):
             keys[start + i] = spare[DIGITS + i]
         shift += 8
+
+
+@helper
+def push(heap: np.ndarray, size: int, item: int) -> None:
+    while size and heap[(size - 1) >> 1] < item:
+        heap[size] = heap[(size - 1) >> 1]
+        size = (size - 1) >> 1
+    heap[size] = item
+
+
+@helper
+def pop(heap: np.ndarray, size: int) -> int:
+    """The greatest item, from a heap that has `size` items afterwards."""
+    top, place = heap[0], 0
+    while 2 * place + 1 < size:
+        child = 2 * place + 1
+        child += child + 1 < size and heap[child + 1] > heap[child]
+        if heap[child] <= heap[size]:
+            break
+        heap[place], place = heap[child], child
+    heap[place] = heap[size]
+    return top

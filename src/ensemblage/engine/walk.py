@@ -9,7 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemblage.engine.native.jit import helper, inlined, kernel
-from ensemblage.engine.native.lanes import LANES, astype, bits_of, chosen_first, gather, lane_numbers, load, minimum, store, view, where
+from ensemblage.engine.native.lanes import (
+    LANES,
+    astype,
+    bits_of,
+    chosen_first,
+    gather,
+    lane_numbers,
+    load,
+    minimum,
+    store,
+    view,
+    where,
+)
 from ensemblage.engine.native.machine import LOW, bare, count_bits, pack, shift_down, unsigned_less
 from ensemblage.engine.table import (
     ENTRIES,
@@ -214,4 +226,5 @@ def walk(
         if values.storage == SPARSE:
             _lay_out_sparse(values, low, high, True, rows)
 import os
+
 STEPS=int(os.environ.get("STEPS",2))

@@ -29,7 +29,7 @@ class Bags(NamedTuple):
         return (self.sampler.counts(self.seeds[first : first + step]) for first in range(0, len(self.seeds), step))
 
     def drawn_rows(self) -> list[np.ndarray]:
-        rows = np.arange(self.sampler.n_rows) if self.rows is None else self.rows
+        rows = (np.arange(self.sampler.n_rows) if self.rows is None else self.rows).astype(np.int32)
         return [np.repeat(rows, counts.astype(np.intp)) for batch in self.counts() for counts in batch]
 
 
@@ -42,20 +42,20 @@ def out_of_bag(
         seen.append(np.packbits(counts > 0, axis=1, bitorder="little"))
         n_unseen += np.count_nonzero(counts == 0, axis=0)
     covered = n_unseen > 0
-    with np.errstate(invalid="ignore"):
-        means = predictor.sums(training.matrix, threads, skip=np.concatenate(seen)) / n_unseen[:, None]
+    sums, n_trees = predictor.sums(training.matrix, threads, skip=np.concatenate(seen)), np.maximum(n_unseen, 1)[:, None]
     if not covered.all():
         lacking = f"{np.count_nonzero(~covered):,} of {len(covered):,} rows were seen by every tree"
         warnings.warn(f"Some inputs do not have OOB scores: {lacking}. Grow more trees to cover them.", stacklevel=3)
 
     if classes := training.classes:
-        name, estimates = "oob_decision_function_", _stack_outputs(classes.probabilities(means))
+        name, estimates = "oob_decision_function_", _stack_outputs(classes.probabilities(sums, n_trees))
         # A metric gets indices into `classes_`, as in scikit-learn.
         truth = np.concatenate([places.argsort() for places in classes.places])[training.y]
-        predicted = np.column_stack(classes.winners(means))
+        predicted = np.column_stack(classes.winners(sums, n_trees))
         metric = metric or (accuracy_score if truth.shape[1] == 1 else _all_outputs_right)
     else:
-        name, estimates, truth, predicted, metric = "oob_prediction_", means, training.y, means, metric or r2_score
+        name, estimates = "oob_prediction_", sums / n_trees
+        truth, predicted, metric = training.y, estimates, metric or r2_score
     estimates[~covered] = np.nan
     by_given_row = np.full((training.n_given, *estimates.shape[1:]), np.nan)
     by_given_row[slice(None) if training.rows is None else training.rows] = estimates

@@ -83,6 +83,8 @@ class Forest(DeepTrees):
             raise ValueError(f"n_estimators={self.n_estimators} is fewer than the {n_grown} trees of the warm start.")
         if self.n_estimators == n_grown:
             warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
+            if not self.oob_score or hasattr(self, "oob_score_"):
+                return self
 
         class_weight = getattr(self, "class_weight", None)
         balances_bags = self.bootstrap and class_weight == "balanced_subsample"

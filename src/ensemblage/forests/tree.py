@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -40,7 +41,9 @@ class DecisionTree(DeepTrees):
         class_weight = getattr(self, "class_weight", None)
         training = read_training(X, y, sample_weight, classify=is_classifier(self), class_weight=class_weight)
         weigh, random = Sampler(len(training.y), 0, training.weights, None).weigh, self.splitter == "random"
-        grown = self._grow(training, self._draw_seeds(1), weigh, count_threads(None), random=random, exact=True)
+        # An integer is the seed itself, so a forest's tree can be grown again from its `random_state`.
+        seeds = np.array([self.random_state], np.int64) if isinstance(self.random_state, Integral) else self._draw_seeds(1)
+        grown = self._grow(training, seeds, weigh, count_threads(None), random=random, exact=True)
         self._adopt(training.schema, training.classes, join(grown, 1))
         return self
 

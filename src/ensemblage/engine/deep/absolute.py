@@ -45,8 +45,8 @@ def deviation_from_medians(
 
 
 @helper
-def absolute_gains(node: Node, tile: Tile, first: int, end: int, missing_right: bool, work: Work) -> None:
-    """Fill `work.gains` with how far each cut lowers the summed distance to the median."""
+def absolute_gains(node: Node, tile: Tile, first: int, end: int, missing_right: bool, work: Work, gains: np.ndarray) -> None:
+    """Fill `gains` with how far each cut lowers the summed distance to the median."""
     weight, code_mask = work.totals[0], 0x7FFFFFFF if missing_right else -1
     for candidate in range(first, end):
         cut, left = load(work.cuts, candidate * LANES), load(work.sums, candidate * node.n_channels * LANES)
@@ -62,4 +62,4 @@ def absolute_gains(node: Node, tile: Tile, first: int, end: int, missing_right: 
                 lower_right = lower - lower_left
                 after = minimum(lower_left, left - lower_left) + minimum(lower_right, right - lower_right)
                 gain += astype(minimum(lower, weight - lower) - after, np.float32) * gap
-        store(work.gains, candidate * LANES, gain)
+        store(gains, candidate * LANES, gain)

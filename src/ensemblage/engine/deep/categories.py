@@ -2,7 +2,9 @@
 
 In each node the levels are put in order of their mean target, which makes the best set a threshold (Fisher 1958),
 and the column is then searched like any other. But many levels can fit any target by luck. So the column's gain is
-multiplied by its `trust`: the share of the variation between levels that chance does not explain.
+multiplied by its trust, sqrt(1 - 1/F), where F is the analysis-of-variance ratio of the levels, taken one standard
+deviation down. The full shrinkage, without the root, puts a useful column off until its levels are too thinly
+spread to learn.
 """
 
 import math
@@ -10,10 +12,24 @@ import math
 import numpy as np
 
 from ensemblage.engine.codes import MISSING, Codes
-from ensemblage.engine.deep.state import Draft, Node, Split, Work
+from ensemblage.engine.deep.state import Draft, Node, Split, Tree, Work
 from ensemblage.engine.native.jit import helper, inlined
-from ensemblage.engine.native.lanes import LANES, Lanes, astype, bits_of, full, greatest, lane_numbers, load, maximum, minimum, store, total, where
-from ensemblage.engine.native.machine import LOW, count_bits, pack
+from ensemblage.engine.native.lanes import (
+    LANES,
+    Lanes,
+    astype,
+    bits_of,
+    full,
+    greatest,
+    lane_numbers,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+    where,
+)
+from ensemblage.engine.native.machine import LOW, count_bits, pack, trailing_zeros
 from ensemblage.engine.sorting import sort_by_high_half
 from ensemblage.engine.table import INLINE_LEVELS, WIDE
 
@@ -49,10 +65,7 @@ def _level_sums(level: int, work: Work) -> tuple[Lanes, Lanes]:
 
 @helper
 def order_levels(node: Node, at: int, stride: int, n_levels: int, unevenness: float, work: Work) -> float:
-    """Replace the levels at `work.tile[at::stride]` by their scores, and return the trust that those deserve.
-
-    `unevenness` is the sum of the tree's squared weights times its rows, over its squared weight.
-    """
+    """Replace the levels at `work.tile[at::stride]` by their scores, and return the trust that those deserve."""
     if n_levels > 8 * node.size + 32:
         n_levels = _renumber(at, stride, node.size, work)
     for i in range(node.size):
@@ -87,41 +100,45 @@ def order_levels(node: Node, at: int, stride: int, n_levels: int, unevenness: fl
     if n_met <= 2:
         return 1.0
     # Two levels are no freer than a threshold. Each further one explains a row's share of the variance by chance.
-    freedom = n_met - 2
-    chance = node.pair_variance * work.totals[0] * unevenness * (freedom + MARGIN * math.sqrt(2 * freedom)) / node.size * PEN
-    return maximum(1 - chance / total(between), NO_TRUST)
+    # Uneven weights make fewer rows count for more, unless a level is a single row anyway.
+    freedom, uneven = n_met - 2, 1 + (unevenness - 1) * (1 - n_met / node.size)
+    by_chance = uneven * (freedom + math.sqrt(2 * freedom)) / (node.size - 1)
+    explained = total(between) / (node.pair_variance * work.totals[0])
+    if not explained > by_chance:
+        return NO_TRUST
+    return maximum(math.sqrt((explained - by_chance) / (explained * (1 - by_chance))), NO_TRUST)
 
-import os
-MARGIN=float(os.environ.get("MARGIN",1)); PEN=float(os.environ.get("PEN",1))
+
+@inlined
+def _list_level(level: int, is_apart: bool, n_words: int, work: Work) -> int:
+    """Set the level's bit in `work.level_sums`, and list its word in `work.keys` if it is the first there."""
+    work.keys[n_words] = pack(level >> 5, 0)
+    n_words += is_apart & (work.level_sums[level >> 5] == 0)
+    work.level_sums[level >> 5] |= is_apart << (level & 31)
+    return n_words
+
 
 @helper
-def record_levels(
-    codes: Codes, node: Node, split: Split, draft: Draft, first_word: int, n_words: int, work: Work
-) -> tuple[int, int, int]:
-    """The split's test, its WIDE flag, and how many words it adds to the tree's `n_words`.
-
-    Levels that the node does not hold go with the missing values.
-    """
-    inline = n_wide = 0
+def record_levels(codes: Codes, tree: Tree, node: Node, split: Split, draft: Draft, work: Work) -> tuple[int, int]:
+    """The split's test and its WIDE flag. Levels that the node does not hold go with the missing values."""
+    inline = n_words = 0
     for i in range(node.size):
-        level = codes.cells[draft.members.rows[node.start + i] * codes.row_step + split.column * codes.column_step]
+        level = np.int64(codes.cells[draft.members.rows[node.start + i] * codes.row_step + split.column * codes.column_step])
         is_apart = (level >= 0) & ((work.tile[split.at + i * split.stride] > split.cut) != split.missing_right)
         if level < INLINE_LEVELS:
             inline |= is_apart << ((63 - level) & 63)
         else:
-            work.keys[n_wide] = pack(level >> 5, 0)
-            n_wide += is_apart & (work.level_sums[level >> 5] == 0)
-            work.level_sums[level >> 5] |= is_apart << (level & 31)
-    if not n_wide and inline != -1:  # A test of all ones would not be less than a missing value's key.
-        return where(split.missing_right, inline, ~inline), 0, 0
-    for level in range(INLINE_LEVELS):
-        is_apart = (inline >> (63 - level)) & 1 == 1
-        work.keys[n_wide] = pack(level >> 5, 0)
-        n_wide += is_apart & (work.level_sums[level >> 5] == 0)
-        work.level_sums[level >> 5] |= is_apart << (level & 31)
-    sort_by_high_half(work.keys, 0, n_wide, work.spare)
-    for i in range(n_wide):
+            n_words = _list_level(level, is_apart, n_words, work)
+    if not n_words and inline != -1:  # A test of all ones would not be less than a missing value's key.
+        return where(split.missing_right, inline, ~inline), 0
+    while inline:
+        n_words = _list_level(63 - trailing_zeros(inline), True, n_words, work)
+        inline &= inline - 1
+    sort_by_high_half(work.keys, 0, n_words, work.spare)
+    first = draft.word_starts[tree.number + 1]
+    for i in range(n_words):
         word = work.keys[i] >> 32
-        draft.words[first_word + n_words + i] = pack(word, work.level_sums[word])
+        draft.words[first + i] = pack(word, work.level_sums[word])
         work.level_sums[word] = 0
-    return pack(n_wide, n_words), WIDE, n_wide
+    draft.word_starts[tree.number + 1] += n_words
+    return pack(n_words, first - draft.word_starts[tree.number]), WIDE

@@ -10,9 +10,9 @@ from ensemblage.engine.deep.finish import finish
 from ensemblage.engine.deep.grow import DONE, STOPPED, grow_trees
 from ensemblage.engine.deep.members import list_members
 from ensemblage.engine.deep.prune import prune
-from ensemblage.engine.deep.state import Rules, Targets, new_draft, new_work
+from ensemblage.engine.deep.state import Rules, Targets, new_draft, new_rare, new_work
 from ensemblage.engine.native.threads import stream
-from ensemblage.engine.table import NodeTable
+from ensemblage.engine.table import INLINE_LEVELS, NodeTable
 from ensemblage.engine.values import values_of
 
 _ROWS_PER_BATCH = 2**16  # Enough work to dwarf the calls from Python.
@@ -38,15 +38,17 @@ def grow_forest(
     codes = encode(matrix, level_counts, spaced=rules.random, by_column=by_column, threads=threads)
     values = values_of(matrix)
     rules = rules._replace(min_gain=rules.min_gain and rules.min_gain / max(targets.impurity_unit, 5e-324))
+    most_levels = int(level_counts.max())
     stop = np.zeros(1, np.uint8)
 
     def grow_batch(seeds: np.ndarray) -> NodeTable:
         weights = weigh(seeds)
-        n_words = (weights.size + int(level_counts.max())) * bool(level_counts.any())
+        n_words = weights.size * (most_levels >= INLINE_LEVELS) + most_levels + 1
         while True:
             draft = new_draft(list_members(weights, targets), rules, n_words)
-            most_rows = int(np.diff(draft.members.starts).max())
-            outcome = grow_trees(codes, targets, rules, seeds, draft, new_work(codes, targets, rules, most_rows), stop)
+            work = new_work(codes, targets, rules, int(np.diff(draft.members.starts).max()))
+            outcome = grow_trees(codes, targets, rules, seeds, draft, work, new_rare(codes, targets, rules, work), stop)
+            del work
             if outcome == DONE:
                 break
             if outcome == STOPPED:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblage.engine.deep.state import SQUARED, Node, Rules, Work
+from ensemblage.engine.deep.limits import Limits, room_to_spare
+from ensemblage.engine.deep.state import SQUARED, Node, Rare, Rules, Work
 from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import (
     LANES,
@@ -31,15 +32,6 @@ class Best(NamedTuple):
     gain: Lanes
     cut: Lanes
     left_weight: Lanes
-
-
-class Limits(NamedTuple):
-    """What a split of one node must respect, in that node's units."""
-
-    min_weight: int
-    value_channel: int
-    lowest_value: float
-    highest_value: float
 
 
 @inlined
@@ -72,7 +64,7 @@ def _log(x: Lanes) -> Lanes:
 
 
 @helper
-def deviance_gains(node: Node, first: int, end: int, work: Work) -> None:
+def deviance_gains(node: Node, first: int, end: int, work: Work, gains: np.ndarray) -> None:
     for candidate in range(first, end):
         at, gain = candidate * node.n_channels * LANES, full(0.0, np.float32)
         left_weight, right_weight = _sides(work, at, 0)
@@ -84,44 +76,41 @@ def deviance_gains(node: Node, first: int, end: int, work: Work) -> None:
                 gain += left * _log(left * per_left * per_mean) + right * _log(right * per_right * per_mean)
                 if not node.n_first:  # A Poisson mean must stay positive.
                     gain = where(minimum(left, right) > 0.0, gain, -np.inf)
-        store(work.gains, candidate * LANES, where(gain > -np.inf, maximum(gain, 0.0), VETO))
+        store(gains, candidate * LANES, where(gain > -np.inf, maximum(gain, 0.0), VETO))
 
 
 @inlined
-def _vetoed(gain: Lanes, rules: Rules, limits: Limits, node: Node, at: int, work: Work) -> Lanes:
-    left_weight = load(work.sums, at)
-    gain = where(minimum(left_weight, work.totals[0] - left_weight) < limits.min_weight, VETO, gain)
-    if rules.min_leaf > 1:
-        left_rows = load(work.sums, at + (node.n_scored + 1) * LANES)
-        gain = where(minimum(left_rows, node.size - left_rows) < rules.min_leaf, VETO, gain)
-    if rules.is_monotonic:
-        (left_weight, right_weight), (left, right) = _sides(work, at, 0), _sides(work, at, limits.value_channel)
-        left, right = left / left_weight, right / right_weight
-        direction = gather(rules.directions, 0, load(work.columns, 0), LANES)
-        gain = where((right - left) * direction < 0.0, VETO, gain)
-        within = (minimum(left, right) >= limits.lowest_value) & (maximum(left, right) <= limits.highest_value)
-        gain = where(within | (direction == 0.0), gain, VETO)
-    return gain
+def _if_monotonic(gain: Lanes, rules: Rules, limits: Limits, at: int, work: Work) -> Lanes:
+    (left_weight, right_weight), (left, right) = _sides(work, at, 0), _sides(work, at, limits.value_channel)
+    left, right = left / left_weight, right / right_weight
+    direction = gather(rules.directions, 0, load(work.columns, 0), LANES)
+    within = (minimum(left, right) >= limits.lowest_value) & (maximum(left, right) <= limits.highest_value)
+    return where((direction == 0.0) | (within & ((right - left) * direction >= 0.0)), gain, VETO)
 
 
 @inlined
-def best_cuts(loss: int, rules: Rules, limits: Limits, node: Node, first: int, end: int, work: Work) -> Best:
-    """Among equal gains, the lowest cut. For losses other than SQUARED, `work.gains` is filled already."""
+def best_cuts(
+    loss: int, rules: Rules, limits: Limits, node: Node, first: int, end: int, work: Work, rare: Rare | None
+) -> Best:
+    """Among equal gains, the lowest cut. For losses other than SQUARED, `rare.gains` is filled already."""
     best = Best(full(VETO, np.float32), full(-1, np.int32), full(0, np.int32))
-    is_limited = loss != SQUARED or rules.min_leaf > 1 or limits.min_weight > 1 or rules.is_monotonic
+    is_limited = loss != SQUARED or rules.min_leaf > 1 or limits.min_weight > 1
     for candidate in range(first, end):
         at, cut = candidate * node.n_channels * LANES, load(work.cuts, candidate * LANES)
-        gain = _squared_gain(node, at, work) if loss == SQUARED else load(work.gains, candidate * LANES)
+        if rare is not None and loss != SQUARED:
+            gain = load(rare.gains, candidate * LANES)
+        else:
+            gain = _squared_gain(node, at, work)
         if is_limited:
-            gain = _vetoed(gain, rules, limits, node, at, work)
+            gain = where(room_to_spare(rules, limits, node, at, work) < 0, VETO, gain)
+        if rare is not None and rules.is_monotonic:
+            gain = _if_monotonic(gain, rules, limits, at, work)
         wins = (gain > best.gain) | ((gain == best.gain) & (cut < best.cut))
         best = Best(maximum(gain, best.gain), where(wins, cut, best.cut), where(wins, load(work.sums, at), best.left_weight))
     return best
 
 
 @inlined
-def real_gain(gain: float, loss: int, node: Node, work: Work) -> float:
-    """In the units of the members' weights and the targets' values, summed over outputs."""
-    if loss == SQUARED:
-        return gain * 2.0**60 / work.totals[0] * node.spread**2 / node.weight_unit
-    return gain * node.spread / node.weight_unit
+def real_gain(loss: int, node: Node, work: Work) -> float:
+    """What a gain of 1 is in the units of the members' weights and the targets' values, summed over outputs."""
+    return node.spread / node.weight_unit * (2.0**60 / work.totals[0] * node.spread if loss == SQUARED else 1.0)

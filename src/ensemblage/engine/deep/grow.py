@@ -1,168 +1,143 @@
 """Grow trees: depth first, or best first where the leaves are limited."""
 
-import math
-
 import numpy as np
 
 from ensemblage.engine.codes import Codes
 from ensemblage.engine.deep.categories import record_levels
-from ensemblage.engine.deep.gains import Limits, real_gain
-from ensemblage.engine.deep.members import load_weights, weight_at
+from ensemblage.engine.deep.gains import real_gain
+from ensemblage.engine.deep.limits import bound_children, limits_of
+from ensemblage.engine.deep.members import load_weights
 from ensemblage.engine.deep.partition import partition
 from ensemblage.engine.deep.search import find_split
-from ensemblage.engine.deep.state import Members, Draft, Node, Rules, Split, Targets, Work
+from ensemblage.engine.deep.sparse import place_rows
+from ensemblage.engine.deep.state import Draft, Rare, Rules, Targets, Tree, Work
 from ensemblage.engine.deep.tally import tally_classes, tally_numbers, tally_signs
-from ensemblage.engine.native.jit import helper, inlined, kernel
-from ensemblage.engine.native.lanes import LANES, astype, full, maximum, minimum, total, view
+from ensemblage.engine.native.jit import inlined, kernel
+from ensemblage.engine.native.lanes import LANES, astype, full, total, view
 from ensemblage.engine.native.machine import LOW, bare, pack
 from ensemblage.engine.random import draw
-from ensemblage.engine.table import COLUMN_SHIFT, MISSING_RIGHT
+from ensemblage.engine.sorting import pop, push
+from ensemblage.engine.table import COLUMN_SHIFT, MISSING_RIGHT, OFFSET
 
 DONE, STOPPED, OUT_OF_WORDS = range(3)
+_LEAF = -1.0
 
 
 @inlined
-def _add_node(draft: Draft, node: int, start: int, size: int, depth: int) -> None:
-    draft.start[node], draft.size[node], draft.depth[node], draft.left[node] = start, size, depth, 0
+def _add_node(draft: Draft, index: int, start: int, size: int, depth: int) -> None:
+    draft.start[index], draft.size[index], draft.depth[index] = start, size, depth
+    draft.left[index], draft.impurity[index] = 0, 0.0
 
 
 @inlined
-def _limits(rules: Rules, draft: Draft, index: int, node: Node, tree_weight: float, work: Work) -> Limits:
-    min_weight = maximum(math.ceil(rules.min_weight_share * tree_weight * node.weight_unit * (1 - 1e-12)), 1)
-    if not rules.is_monotonic:
-        return Limits(min_weight, 0, 0.0, 0.0)
-    lowest = (draft.bounds[2 * index] - node.centre) / node.spread - 1e-6
-    highest = (draft.bounds[2 * index + 1] - node.centre) / node.spread + 1e-6
-    return Limits(min_weight, np.int64(work.class_channels[1]) if node.n_first else 1, lowest, highest)
-
-
-@helper
-def _bound_children(values: np.ndarray, direction: float, draft: Draft, index: int, left: int) -> None:
-    """Under a constraint, the children's values stay on either side of the point midway between their means."""
-    lowest, highest, middle = draft.bounds[2 * index], draft.bounds[2 * index + 1], 0.0
-    for child in range(left, left + 2):
-        draft.bounds[2 * child], draft.bounds[2 * child + 1] = lowest, highest
-        weight = amount = 0.0
-        for i in range(draft.start[child], draft.start[child] + draft.size[child] * (direction != 0)):
-            weight += weight_at(draft.members, i)
-            amount += weight_at(draft.members, i) * values[draft.members.rows[i]]
-        middle += amount / weight / 2
-    if direction:
-        lower, upper = (left, left + 1) if direction > 0 else (left + 1, left)
-        draft.bounds[2 * lower + 1] = draft.bounds[2 * upper] = minimum(maximum(middle, lowest), highest)
-
-
-@helper
-def _push(heap: np.ndarray, size: int, item: int) -> None:
-    while size and heap[(size - 1) >> 1] < item:
-        heap[size] = heap[(size - 1) >> 1]
-        size = (size - 1) >> 1
-    heap[size] = item
-
-
-@helper
-def _pop(heap: np.ndarray, size: int) -> int:
-    """The greatest item, from a heap that has `size` items afterwards."""
-    top, place = heap[0], 0
-    while 2 * place + 1 < size:
-        child = 2 * place + 1
-        child += child + 1 < size and heap[child + 1] > heap[child]
-        if heap[child] <= heap[size]:
-            break
-        heap[place], place = heap[child], child
-    heap[place] = heap[size]
-    return top
+def _plant(codes: Codes, rules: Rules, number: int, seed: int, draft: Draft, work: Work, rare: Rare | None) -> Tree:
+    root, start = draft.node_starts[number], draft.members.starts[number]
+    size = draft.members.starts[number + 1] - start
+    _add_node(draft, root, start, size, np.int64(0))
+    draft.word_starts[number + 1] = draft.word_starts[number]
+    for column in range(codes.n_columns):
+        work.order[column] = column
+    if rare is not None and codes.is_sparse:
+        for row in range(codes.n_rows):
+            rare.places[row] = -1
+        place_rows(draft.members, start, size, rare)
+    if rare is not None and rules.is_monotonic:
+        draft.bounds[2 * root], draft.bounds[2 * root + 1] = -np.inf, np.inf
+    weights = squares = full(0.0, np.float64)
+    for i in range(0, size, LANES):
+        eight = astype(load_weights(draft.members, start + i, size - i), np.float64)
+        weights, squares = weights + eight, squares + eight * eight
+    return Tree(number, seed, root, total(weights), total(squares) * size / total(weights) / total(weights))
 
 
 @inlined
-def _place_rows(members: Members, start: int, size: int, work: Work) -> None:
-    for i in range(start, start + size):
-        work.places[members.rows[i]] = i
+def _search(
+    codes: Codes, targets: Targets, rules: Rules, tree: Tree, index: int, draft: Draft, work: Work, rare: Rare | None
+) -> float:
+    """Find the node's split and part its rows. Returns the split's merit, or _LEAF.
+
+    Until the node has children, the offset in its link holds the size of its left side.
+    """
+    start, size, members = np.int64(draft.start[index]), np.int64(draft.size[index]), draft.members
+    seed = draw(tree.seed, index - tree.root)
+    if targets.signed:
+        node = tally_signs(members, start, size, seed, work)
+    elif targets.n_classes:
+        node = tally_classes(targets, codes.n_rows, members, start, size, seed, work)
+    else:
+        node = tally_numbers(targets, codes.n_rows, members, start, size, seed, work, rare)
+    draft.impurity[index] = node.impurity
+    if not node.n_scored or size < rules.min_split or draft.depth[index] >= rules.max_depth:
+        return _LEAF
+    limits = limits_of(rules, draft, index, node, tree, work)
+    split = find_split(codes, targets.loss, rules, limits, members, tree, node, work, rare)
+    per_gain = real_gain(targets.loss, node, work) / (tree.weight * targets.n_outputs)
+    if split.score < 0 or (rules.min_gain and split.gain * per_gain * (1 + 1e-6) < rules.min_gain):
+        return _LEAF
+
+    link = (split.column + 1) << COLUMN_SHIFT | split.missing_right * MISSING_RIGHT
+    is_category, levels = codes.level_counts[split.column] > 0, 0
+    if is_category:
+        levels, wide = record_levels(codes, tree, node, split, draft, work)
+        link |= wide
+    left_size, neighbours = partition(members, node, split, work)
+    draft.link[index], draft.test[index] = link | left_size, levels if is_category else neighbours
+    if rare is not None and codes.is_sparse:
+        place_rows(members, start, size, rare)
+    return split.score * per_gain
+
+
+@inlined
+def _add_children(targets: Targets, rules: Rules, index: int, left: int, draft: Draft, rare: Rare | None) -> None:
+    start, left_size, depth = np.int64(draft.start[index]), draft.link[index] & OFFSET, draft.depth[index] + 1
+    draft.link[index] -= left_size
+    draft.left[index] = left
+    _add_node(draft, left, start, left_size, depth)
+    _add_node(draft, left + 1, start + left_size, draft.size[index] - left_size, depth)
+    if rare is not None and rules.is_monotonic:
+        bound_children(targets.values, rules.directions[(draft.link[index] >> COLUMN_SHIFT) - 1], draft, index, left)
 
 
 @kernel
 def grow_trees(
-    codes: Codes, targets: Targets, rules: Rules, seeds: np.ndarray, draft: Draft, work: Work, stop: np.ndarray
+    codes: Codes,
+    targets: Targets,
+    rules: Rules,
+    seeds: np.ndarray,
+    draft: Draft,
+    work: Work,
+    rare: Rare | None,
+    stop: np.ndarray,
 ) -> int:
     """Grow one tree per seed into the draft, until `stop[0]` is set."""
-    n_trees, word_room, n_levels = len(seeds), len(draft.words), len(work.level_numbers)
-    codes, targets, rules, seeds, draft, work, stop = bare((codes, targets, rules, seeds, draft, work, stop))
-    members, n_nodes = draft.members, 0
-    for tree in range(n_trees):
-        root, start, first_word = n_nodes, draft.members.starts[tree], draft.word_starts[tree]
-        size = draft.members.starts[tree + 1] - start
-        _add_node(draft, root, start, size, n_nodes - root)
-        weights = squares = full(0.0, np.float64)
-        for i in range(0, size, LANES):
-            eight = astype(load_weights(members, start + i, size - i), np.float64)
-            weights, squares = weights + eight, squares + eight * eight
-        tree_weight = total(weights)
-        unevenness = total(squares) * size / (tree_weight * tree_weight)
-        for column in range(codes.n_columns):
-            work.order[column] = column
-        if codes.is_sparse:
-            for row in range(codes.n_rows):
-                work.places[row] = -1
-            _place_rows(members, start, size, work)
-        if rules.is_monotonic:
-            draft.bounds[2 * root], draft.bounds[2 * root + 1] = -np.inf, np.inf
-        work.pending[0], n_nodes, n_pending, n_queued, n_words, root_impurity = root, root + 1, 1, 0, 0, 0.0
-
-        while n_pending or (n_queued and n_nodes - root < 2 * rules.max_leaves - 1):
+    n_trees, most_words = len(seeds), len(draft.words) - len(work.level_numbers) // 32 - 1
+    codes, targets, rules, seeds, draft, work, extra, stop = bare((codes, targets, rules, seeds, draft, work, rare, stop))
+    for number in range(n_trees):
+        tree = _plant(codes, rules, number, seeds[number], draft, work, extra)
+        work.pending[0], n_pending, n_queued, end = tree.root, 1, 0, tree.root + 1
+        while n_pending or (n_queued and end - tree.root < 2 * rules.max_leaves - 1):
             if stop[0]:
                 return STOPPED
-            if n_pending:
+            if draft.word_starts[number + 1] > most_words:
+                return OUT_OF_WORDS
+            if rare is not None and not n_pending:
+                n_queued -= 1
+                index = LOW - (pop(extra.heap, n_queued) & LOW)
+            else:
                 n_pending -= 1
                 index = np.int64(work.pending[n_pending])
-                start, size = np.int64(draft.start[index]), np.int64(draft.size[index])
-                draft.impurity[index] = 0.0
-                if size == 1:
+                merit = _search(codes, targets, rules, tree, index, draft, work, extra)
+                if merit == _LEAF:
                     continue
-                seed = draw(seeds[tree], index - root)
-                if targets.signed:
-                    node = tally_signs(members, start, size, seed, work)
-                elif targets.n_classes:
-                    node = tally_classes(targets, codes.n_rows, members, start, size, seed, work, n_levels > 3)
-                else:
-                    node = tally_numbers(targets, codes.n_rows, members, start, size, seed, work)
-                draft.impurity[index] = node.impurity
-                root_impurity = node.impurity if index == root else root_impurity
-                if not node.n_scored or size < rules.min_split or draft.depth[index] >= rules.max_depth:
-                    continue
-                limits = _limits(rules, draft, index, node, tree_weight, work)
-                split = find_split(codes, targets.loss, rules, limits, members, node, unevenness, work)
-                gain = real_gain(split.gain, targets.loss, node, work) / (tree_weight * targets.n_outputs)
-                if split.score < 0 or gain * (1 + 1e-6) < rules.min_gain:
-                    continue
-                link = (split.column + 1) << COLUMN_SHIFT | split.missing_right * MISSING_RIGHT
-                is_category, levels = codes.level_counts[split.column] > 0, 0
-                if is_category:
-                    if first_word + n_words + n_levels // 32 >= word_room:
-                        return OUT_OF_WORDS
-                    levels, wide, added = record_levels(codes, node, split, draft, first_word, n_words, work)
-                    link, n_words = link | wide, n_words + added
-                left_size, neighbours = partition(members, node, split, work)
-                draft.link[index], draft.test[index] = link | left_size, levels if is_category else neighbours
-                if codes.is_sparse:
-                    _place_rows(members, start, size, work)
-                if rules.max_leaves:
-                    merit = gain / root_impurity * (split.score / split.gain if split.gain else 0.0)
-                    _push(work.heap, n_queued, pack(view(np.float32(merit), np.int32), LOW - index))
+                if rare is not None and rules.max_leaves:
+                    merit = np.float32(merit / draft.impurity[tree.root])
+                    push(extra.heap, n_queued, pack(view(merit, np.int32), LOW - index))
                     n_queued += 1
                     continue
-            else:
-                n_queued -= 1
-                index = LOW - (_pop(work.heap, n_queued) & LOW)
-
-            start, size, left_size = np.int64(draft.start[index]), np.int64(draft.size[index]), draft.link[index] & (LOW >> 1)
-            draft.link[index] -= left_size
-            draft.left[index] = n_nodes
-            _add_node(draft, n_nodes, start, left_size, draft.depth[index] + 1)
-            _add_node(draft, n_nodes + 1, start + left_size, size - left_size, draft.depth[index] + 1)
-            if rules.is_monotonic:
-                direction = rules.directions[(draft.link[index] >> COLUMN_SHIFT) - 1]
-                _bound_children(targets.values, direction, draft, index, n_nodes)
-            work.pending[n_pending], work.pending[n_pending + 1] = n_nodes + 1, n_nodes
-            n_nodes, n_pending = n_nodes + 2, n_pending + 2
-        draft.node_starts[tree + 1], draft.word_starts[tree + 1] = n_nodes, first_word + n_words
+            _add_children(targets, rules, index, end, draft, extra)
+            for child in (end + 1, end):
+                work.pending[n_pending] = child
+                n_pending += draft.size[child] > 1
+            end += 2
+        draft.node_starts[number + 1] = end
     return DONE

@@ -5,16 +5,29 @@ import numpy as np
 from ensemblage.engine.codes import MISSING, Codes
 from ensemblage.engine.deep.absolute import absolute_gains
 from ensemblage.engine.deep.categories import HIGHEST_SCORE, LOWEST_SCORE, NO_TRUST, order_levels
-from ensemblage.engine.deep.gains import VETO, Best, Limits, best_cuts, deviance_gains
-from ensemblage.engine.deep.state import Members, ABSOLUTE, DEVIANCE, SMALL_NODE, TILE_MARGIN, Node, Rules, Split, Tile, Work
+from ensemblage.engine.deep.gains import VETO, Best, best_cuts, deviance_gains
+from ensemblage.engine.deep.limits import Limits
+from ensemblage.engine.deep.sparse import gather_sparse, unmerge_lane
+from ensemblage.engine.deep.state import (
+    ABSOLUTE,
+    DEVIANCE,
+    SMALL_NODE,
+    TILE_MARGIN,
+    Members,
+    Node,
+    Rare,
+    Rules,
+    Split,
+    Tile,
+    Tree,
+    Work,
+)
 from ensemblage.engine.deep.sums import random_cut, send_missing_right, sum_by_comparing, sum_by_histogram
 from ensemblage.engine.deep.tiles import (
     Extent,
     extent_of,
     gather_dense,
-    gather_sparse,
     rank_within_node,
-    unmerge_lane,
 )
 from ensemblage.engine.native.jit import inlined
 from ensemblage.engine.native.lanes import (
@@ -43,19 +56,17 @@ def _draw_columns(seed: int, drawn: int, quota: int, n_columns: int, order: np.n
 
 
 @inlined
-def _bucket_bits(rules: Rules, node: Node, work: Work) -> int:
+def _bucket_bits(node: Node, work: Work) -> int:
     """Each bucket costs a pass over the channels, so the number follows the rows per channel."""
-    most = bit_length(work.most_buckets) - 1
-    if rules.exact:
-        return most
-    return minimum(maximum(bit_length(node.size) - bit_length(node.n_scored), 5), most)
+    wanted = bit_length(node.size) - bit_length(node.n_scored)
+    return minimum(maximum(wanted, work.fewest_bucket_bits), work.most_bucket_bits)
 
 
 @inlined
 def _sum_candidates(rules: Rules, node: Node, tile: Tile, extent: Extent, first: int, work: Work) -> int:
     """Returns the number of candidates."""
     if not rules.random and node.size > SMALL_NODE:
-        return sum_by_histogram(node, tile, extent, _bucket_bits(rules, node, work), work)
+        return sum_by_histogram(node, tile, extent, _bucket_bits(node, work), work)
     store(work.cuts, 0, MISSING)
     if rules.random:
         store(work.cuts, LANES, random_cut(extent, draw_lanes(~node.seed, load(work.columns, 0))))
@@ -70,7 +81,7 @@ def _sum_candidates(rules: Rules, node: Node, tile: Tile, extent: Extent, first:
 
 @inlined
 def _search_tile(
-    loss: int, rules: Rules, limits: Limits, node: Node, tile: Tile, extent: Extent, work: Work
+    loss: int, rules: Rules, limits: Limits, node: Node, tile: Tile, extent: Extent, work: Work, rare: Rare | None
 ) -> tuple[Best, Lanes]:
     """Each lane's best cut, and 1 where its missing codes go right."""
     any_missing = bits_of((extent.missing < 0) & (lane_numbers() < tile.width)) != 0
@@ -81,11 +92,11 @@ def _search_tile(
     for side in range(1 + any_missing):
         if side:
             send_missing_right(node, end, work)
-        if loss == DEVIANCE:
-            deviance_gains(node, first, end, work)
-        elif loss == ABSOLUTE:
-            absolute_gains(node, tile, first, end, side == 1, work)
-        found = best_cuts(loss, rules, limits, node, first, end, work)
+        if rare is not None and loss == DEVIANCE:
+            deviance_gains(node, first, end, work, rare.gains)
+        if rare is not None and loss == ABSOLUTE:
+            absolute_gains(node, tile, first, end, side == 1, work, rare.gains)
+        found = best_cuts(loss, rules, limits, node, first, end, work, rare)
         wins = found.gain > best.gain
         missing_right = where(wins, side, missing_right)
         best = Best(
@@ -99,8 +110,41 @@ def _search_tile(
 
 
 @inlined
+def _order_categories(codes: Codes, tree: Tree, node: Node, tile: Tile, extent: Extent, work: Work) -> Extent:
+    """Give the tile's columns of categories an order, and set `work.trust`. Two levels are in order already."""
+    store(work.trust, 0, 1.0)
+    has_many = gather(codes.level_counts, 0, load(work.columns, 0), LANES) > 2
+    unordered = has_many & (extent.high > extent.low) & (lane_numbers() < tile.width * (node.size > 2))
+    lanes = bits_of(unordered)
+    while lanes:
+        lane = trailing_zeros(lanes)
+        n_levels = extent.high[lane] + 1
+        work.trust[lane] = order_levels(node, tile.at + lane, tile.stride, n_levels, tree.unevenness, work)
+        lanes &= lanes - 1
+    low, high = where(unordered, LOWEST_SCORE, extent.low), where(unordered, HIGHEST_SCORE, extent.high)
+    return Extent(low, high, extent.missing)
+
+
+@inlined
+def _best_lane(scores: Lanes, seed: int, columns: Lanes) -> tuple[int, float, int]:
+    """The lane, its score, and its priority, which does not depend on which columns share its tile."""
+    score = greatest(scores)
+    priorities = where(scores == score, draw_lanes(seed, columns), -1)
+    priority = greatest(priorities)
+    return trailing_zeros(bits_of(priorities == priority)), np.float64(score), np.int64(priority)
+
+
+@inlined
 def find_split(
-    codes: Codes, loss: int, rules: Rules, limits: Limits, members: Members, node: Node, unevenness: float, work: Work
+    codes: Codes,
+    loss: int,
+    rules: Rules,
+    limits: Limits,
+    members: Members,
+    tree: Tree,
+    node: Node,
+    work: Work,
+    rare: Rare | None,
 ) -> Split:
     """The best split among `max_features` columns. More are drawn for as long as none can part the rows."""
     split = Split(VETO, 0.0, 0, 0, 0, False, 0, 0)
@@ -108,52 +152,39 @@ def find_split(
     draws_all = quota == n_columns
     if not draws_all:
         _draw_columns(node.seed, drawn, quota, n_columns, work.order)
-    most_lanes = LANES if node.size * LANES + TILE_MARGIN <= work.tile_size else (work.tile_size - TILE_MARGIN) // node.size
-    at = n_touched = 0
+    room, free_tile, n_touched = work.tile_size - TILE_MARGIN, 0, 0
+    most_lanes = LANES if node.size * LANES <= room else room // node.size
     while drawn < quota:
-        if codes.is_sparse:
-            tile, n_touched, drawn = gather_sparse(codes, members, node, drawn, quota, loss == ABSOLUTE, work)
+        if rare is not None and codes.is_sparse:
+            tile, n_touched, drawn = gather_sparse(codes, members, node, drawn, quota, loss == ABSOLUTE, work, rare)
             extent = extent_of(tile, work)
         else:
             width = minimum(most_lanes, quota - drawn)
-            tile = Tile(at, LANES if node.size <= 64 else width, width, node.size, 0)
-            store(work.columns, 0, where(lane_numbers() < tile.width, load(work.order, drawn), work.order[drawn]))
+            # Overlapping rows save cache, but stall a load that follows the stores closely.
+            tile = Tile(free_tile, where(node.size <= 64, LANES, width), width, node.size, 0)
+            store(work.columns, 0, where(lane_numbers() < width, load(work.order, drawn), work.order[drawn]))
             extent = gather_dense(codes, members, node, tile, draws_all and codes.column_step == 1, work)
-            drawn += tile.width
-        columns = load(work.columns, 0)
-        varies = ((extent.high > extent.low) | ((extent.missing < 0) & (extent.high >= 0))) & (lane_numbers() < tile.width)
+            drawn += width
+        varies = (extent.high > extent.low) | ((extent.missing < 0) & (extent.high >= 0))
+        varies &= lane_numbers() < tile.width
         if bits_of(varies):
-            store(work.trust, 0, 1.0)
-            level_counts = gather(codes.level_counts, 0, columns, LANES)
-            unordered = (level_counts > 2) & (extent.high > extent.low) & varies
-            to_order = bits_of(unordered) if node.size > 2 else 0
-            if to_order:
-                low, high = where(unordered, LOWEST_SCORE, extent.low), where(unordered, HIGHEST_SCORE, extent.high)
-                n_levels, extent = extent.high + 1, Extent(low, high, extent.missing)
-                while to_order:
-                    lane = trailing_zeros(to_order)
-                    work.trust[lane] = order_levels(node, tile.at + lane, tile.stride, np.int64(n_levels[lane]), unevenness, work)
-                    to_order &= to_order - 1
-            if rules.exact and node.size > SMALL_NODE:
+            if work.has_categories:
+                extent = _order_categories(codes, tree, node, tile, extent, work)
+            if rare is not None and rules.exact and node.size > SMALL_NODE:
                 rank_within_node(tile, node.size * node.n_scored * (loss == ABSOLUTE), work)
                 extent = extent_of(tile, work)
-            trust = load(work.trust, 0)
+            trust, columns = load(work.trust, 0), load(work.columns, 0)
             can_part |= bits_of(varies & (trust > NO_TRUST)) != 0
-
-            best, missing_right = _search_tile(loss, rules, limits, node, tile, extent, work)
-            scores = where(varies & (best.gain >= 0.0), best.gain * trust, VETO)
-            score = np.float64(greatest(scores))
-            priorities = where(scores == score, draw_lanes(node.seed, columns), -1)
-            priority = np.int64(greatest(priorities))
-            if score >= 0 and (score > split.score or (score == split.score and priority > split.priority)):
-                lane = trailing_zeros(bits_of(priorities == priority))
-                if codes.is_sparse:
-                    unmerge_lane(node, n_touched, lane, work)
-                    place, step = work.tile_size, 1
+            best, missing_right = _search_tile(loss, rules, limits, node, tile, extent, work, rare)
+            lane, score, priority = _best_lane(where(varies & (best.gain >= 0.0), best.gain * trust, VETO), node.seed, columns)
+            if score > split.score or (score >= 0 and score == split.score and priority > split.priority):
+                if rare is not None and codes.is_sparse:
+                    unmerge_lane(node, n_touched, lane, work, rare)
+                    at, stride = work.tile_size, 1
                 else:
-                    place, step, at = at + lane, tile.stride, work.tile_size - at
+                    at, stride, free_tile = tile.at + lane, tile.stride, work.tile_size - free_tile
                 gain, column, cut = np.float64(best.gain[lane]), np.int64(columns[lane]), np.int64(best.cut[lane])
-                split = Split(score, gain, priority, column, cut, missing_right[lane] == 1, place, step)
+                split = Split(score, gain, priority, column, cut, missing_right[lane] == 1, at, stride)
         if drawn == quota and not can_part:
             quota = minimum(quota + minimum(rules.max_features, LANES), n_columns)
             _draw_columns(node.seed, drawn, quota, n_columns, work.order)

@@ -16,6 +16,7 @@ MOST_BUCKETS = 256
 LOOK_AHEAD = 24  # Rows between a prefetch and its use.
 TILE_MARGIN = LANES * LANES
 
+_FEWEST_BUCKET_BITS = 5
 _TILE_CELLS = 2**20
 _EXACT_CELLS = 2**20
 
@@ -79,6 +80,16 @@ class Draft(NamedTuple):
     words: np.ndarray
 
 
+class Tree(NamedTuple):
+    """The tree being grown."""
+
+    number: int  # In its batch.
+    seed: int
+    root: int
+    weight: float
+    unevenness: float  # The mean of its rows' squared weights, over the square of their mean.
+
+
 class Node(NamedTuple):
     """The node being split. Its rows' weights and targets are integers, so sums are exact and ties are true ties.
 
@@ -126,8 +137,10 @@ class Work(NamedTuple):
 
     term_step: int
     n_terms: int
+    has_categories: bool  # Of more than two levels.
     tile_size: int
-    most_buckets: int
+    fewest_bucket_bits: int
+    most_bucket_bits: int
     order: np.ndarray  # The columns, shuffled as they are drawn.
     columns: np.ndarray  # The tile's.
     tile: np.ndarray  # Two, so that the best column so far survives the next search.
@@ -142,7 +155,6 @@ class Work(NamedTuple):
     cuts: np.ndarray  # [candidate, lane]
     sums: np.ndarray  # [candidate, channel, lane], over the rows at or below the cut.
     buckets: np.ndarray  # [bucket, lane], of pairs. Zero between uses.
-    gains: np.ndarray  # [candidate, lane]
     trust: np.ndarray  # By lane.
     level_sums: np.ndarray  # Zero between uses.
     level_scores: np.ndarray
@@ -150,8 +162,14 @@ class Work(NamedTuple):
     level_numbers: np.ndarray  # Zero between uses.
     keys: np.ndarray
     spare: np.ndarray
-    pending: np.ndarray
-    heap: np.ndarray
+    pending: np.ndarray  # Nodes that await their search.
+
+
+class Rare(NamedTuple):
+    """Scratch for the rarer options. Without any of them the grower gets None, and their code is not compiled."""
+
+    gains: np.ndarray  # [candidate, lane], for losses other than SQUARED.
+    heap: np.ndarray  # Where the leaves are limited: nodes that await their turn to split.
     places: np.ndarray  # Sparse tables: by row, its place among the members.
     slots: np.ndarray  # Sparse tables: by place in the node, its row of the tile plus 1. Zero between uses.
     touched: np.ndarray  # Sparse tables: the reverse.
@@ -179,6 +197,8 @@ def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Wo
     most_buckets = MOST_BUCKETS
     if rules.exact and targets.loss != ABSOLUTE:
         most_buckets = max(most_buckets, min(2 * most_rows, _EXACT_CELLS // n_channels))
+    most_bits = most_buckets.bit_length() - 1
+    fewest_bits = most_bits if rules.exact or codes.n_rows <= MOST_BUCKETS else _FEWEST_BUCKET_BITS
     candidates = LANES * (most_buckets + 1)
     n_levels = int(codes.level_counts.max()) + 1
     n_keys = rows * (targets.n_outputs * (targets.loss == ABSOLUTE) + rules.exact) + n_levels
@@ -186,8 +206,10 @@ def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Wo
     return Work(
         term_step,
         n_terms,
+        n_levels > 3,
         tile_size,
-        most_buckets,
+        fewest_bits,
+        most_bits,
         order=np.zeros(codes.n_columns + LANES, np.int32),
         columns=np.zeros(LANES, np.int32),
         tile=np.empty(2 * tile_size, np.int32),
@@ -202,7 +224,6 @@ def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Wo
         cuts=np.empty(candidates, np.int32),
         sums=np.empty(candidates * n_channels, np.int32),
         buckets=np.zeros(candidates, np.int64),
-        gains=np.empty(candidates, np.float32),
         trust=np.ones(LANES, np.float32),
         level_sums=np.zeros(n_levels + LANES, np.int64),
         level_scores=np.empty(n_levels + LANES, np.int32),
@@ -211,6 +232,15 @@ def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Wo
         keys=np.empty(n_keys, np.int64),
         spare=np.empty(rows + n_levels + DIGITS, np.int64) if n_keys > n_levels or n_levels > 64 else pairs,
         pending=np.empty(rows, np.int32),
+    )
+
+
+def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare | None:
+    if not (codes.is_sparse or targets.loss != SQUARED or rules.exact or rules.max_leaves or rules.is_monotonic):
+        return None
+    rows = len(work.pending)
+    return Rare(
+        gains=np.empty(len(work.cuts), np.float32),
         heap=np.empty(rows * bool(rules.max_leaves), np.int64),
         places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
         slots=np.zeros(rows * codes.is_sparse, np.int32),

@@ -6,9 +6,24 @@ import numpy as np
 
 from ensemblage.engine.deep.absolute import deviation_from_medians
 from ensemblage.engine.deep.members import load_weights, weight_at
-from ensemblage.engine.deep.state import Members, ABSOLUTE, DEVIANCE, SQUARED, Node, Targets, Work
+from ensemblage.engine.deep.state import ABSOLUTE, DEVIANCE, SQUARED, Members, Node, Rare, Targets, Work
 from ensemblage.engine.native.jit import helper, inlined
-from ensemblage.engine.native.lanes import LANES, Lanes, astype, bits_of, full, gather, lane_numbers, load, maximum, minimum, store, store_pairs, total, view, where
+from ensemblage.engine.native.lanes import (
+    LANES,
+    Lanes,
+    astype,
+    bits_of,
+    full,
+    gather,
+    load,
+    maximum,
+    minimum,
+    store,
+    store_pairs,
+    total,
+    view,
+    where,
+)
 from ensemblage.engine.native.machine import trailing_zeros
 from ensemblage.engine.random import below, draw
 
@@ -97,7 +112,7 @@ def _count_rows(work: Work, n_scored: int, size: int) -> None:
 
 @inlined
 def tally_numbers(
-    targets: Targets, n_rows: int, members: Members, start: int, size: int, seed: int, work: Work
+    targets: Targets, n_rows: int, members: Members, start: int, size: int, seed: int, work: Work, rare: Rare | None
 ) -> Node:
     """The node, with `n_scored` 0 if it is pure. A random output goes in the pairs, and the others in terms."""
     n_outputs = targets.n_outputs
@@ -112,13 +127,13 @@ def tally_numbers(
         spread = maximum(spread, mean * mean if targets.loss == DEVIANCE else variance)
         if targets.loss == SQUARED:
             impurity += variance
-        elif targets.loss == DEVIANCE:
+        elif rare is not None and targets.loss == DEVIANCE:
             impurity += _deviance(targets.values, output * n_rows, members, start, size, mean) / weight
     if not varies:
         return Node(start, size, seed, 0, 0, 0, 0.0, 0.0, 0.0, 0.0, 0, 0.0)
 
     unit, spread = _weight_unit(weight), math.sqrt(spread)
-    if targets.loss == ABSOLUTE:
+    if rare is not None and targets.loss == ABSOLUTE:
         impurity = deviation_from_medians(targets, n_rows, members, start, size, weight, spread, work)
     to_grid = _GRID / spread
     for channel in range(1, n_outputs + 1):
@@ -131,7 +146,7 @@ def tally_numbers(
             weights = astype(load_weights(members, start + i, size - i), np.float64) * unit
             distance = gather(targets.values, output * n_rows, rows, LANES) - centre
             amounts = _nearest(distance * to_grid) * (weights * (1 / _GRID))
-            if targets.loss == DEVIANCE:  # A positive count must not round to zero.
+            if rare is not None and targets.loss == DEVIANCE:  # A positive count must not round to zero.
                 amounts = where(weights * distance > 0.0, maximum(amounts, 1.0), amounts)
             amounts = astype(amounts, np.int32)
             amount_sums += amounts
@@ -158,11 +173,11 @@ def _nearest(value: float) -> float:
 
 @helper
 def tally_classes(
-    targets: Targets, n_rows: int, members: Members, start: int, size: int, seed: int, work: Work, pair_up: bool
+    targets: Targets, n_rows: int, members: Members, start: int, size: int, seed: int, work: Work
 ) -> Node:
     """The node, with `n_scored` 0 if it is pure. Each output is a term, and only classes present get a channel.
 
-    Ordering categories needs one number per row, so `pair_up` sets a random class against the rest in the pairs.
+    Ordering categories needs one number per row, so then the pairs set a random class against the rest.
     """
     unit = _weight_unit(_weigh(members, start, size))
     for output in range(targets.n_outputs):
@@ -194,7 +209,7 @@ def tally_classes(
     counted, pair_total = work.n_terms > targets.n_outputs, 0
     if counted:
         _count_rows(work, n_scored, size)
-    if pair_up:
+    if work.has_categories:
         term = below(draw(seed, -1), targets.n_outputs) * work.term_step
         chosen = work.term_channels[term + below(draw(seed, -2), size)]
         pair_total = work.totals[chosen]

@@ -14,11 +14,11 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
 from numba.extending import overload
 
-_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
+from ensemblage.engine.native.pipeline import HelperCompiler, KernelCompiler
+
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 Compiled = Callable[..., Any]
 
@@ -60,37 +60,14 @@ class _EngineCache(FunctionCache):
 
 
 def kernel(function: Compiled) -> Compiled:
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No folder of the user's is writable: compile in each process.
         dispatcher._cache = _EngineCache(function)
     return dispatcher
 
 
-class _LinkOnlyLibrary(JITCodeLibrary):
-    """Code that is only ever linked into a kernel, so it is neither optimised nor assembled on its own.
-
-    Numba would do both again at each level of calls, which doubles the time of the first fit.
-    """
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._final_module.data_layout
-
-    def _optimize_final_module(self) -> None:
-        self._shared_module = self._final_module.clone()
-        for module, linkage in ((self._shared_module, "linkonce_odr"), (self._final_module, "available_externally")):
-            for function in module.functions:
-                if not function.is_declaration:
-                    function.linkage = linkage
-
-
-class _HelperCompiler(Compiler):
-    def compile_extra(self, func: Compiled) -> Any:
-        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), func.__qualname__)
-        return super().compile_extra(func)
-
-
 def _link_only(function: Compiled, *, inline: bool) -> Compiled:
-    options = {**_OPTIONS, "forceinline": inline, "pipeline_class": _HelperCompiler}
+    options = {**_OPTIONS, "forceinline": inline, "pipeline_class": HelperCompiler}
     overload(function, jit_options=options, strict=False)(lambda *_: function)
     return function
 

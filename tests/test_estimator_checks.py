@@ -1,0 +1,14 @@
+from catalogue import ESTIMATORS
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+
+def expected_failures(estimator):
+    if not estimator.get_params().get("bootstrap"):
+        return {}
+    reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+def test_scikit_learn_check(estimator, check):
+    check(estimator)

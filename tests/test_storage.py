@@ -1,0 +1,161 @@
+import contextlib
+import copy
+import errno
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import safetensors.numpy
+from catalogue import answers, mixed, numbers, target
+from numpy.testing import assert_array_equal, assert_equal
+from sklearn.metrics import balanced_accuracy_score
+
+from ensemblage import DecisionTreeClassifier, ModelFileError, RandomForestClassifier, RandomForestRegressor, load, save
+from ensemblage.storage import container, load_with_notes, records
+
+
+@pytest.fixture(scope="module")
+def table():
+    X, signal = mixed(600)
+    return X.assign(town=[f"town {round(value * 25)}" for value in signal]), signal
+
+
+@pytest.fixture(scope="module")
+def forest(table):
+    X, signal = table
+    model = RandomForestClassifier(
+        30,
+        min_samples_leaf=4,
+        class_weight={"a": 2},
+        oob_score=balanced_accuracy_score,
+        random_state=np.random.RandomState(0),
+    )
+    return model.fit(X, target(model, signal), np.arange(600) % 7, groups=np.arange(600) // 2)
+
+
+@pytest.fixture
+def path(forest, tmp_path):
+    save(forest, tmp_path / "model.ens")
+    return tmp_path / "model.ens"
+
+
+def test_a_model_comes_back_whole(forest, table, path):
+    loaded = load(path)
+    assert len(loaded._predictor.table.words) > 0
+    assert_equal(loaded._predictor.table, forest._predictor.table)
+    assert vars(loaded).keys() == vars(forest).keys()
+    for name in ("classes_", "feature_names_in_", "oob_decision_function_", "oob_score_", "estimators_samples_"):
+        assert_equal(getattr(loaded, name), getattr(forest, name))
+    assert (loaded.schema_, loaded.class_weight, loaded.oob_score) == (forest.schema_, {"a": 2}, balanced_accuracy_score)
+    X, signal = table
+    for model in (loaded, original := copy.deepcopy(forest)):
+        model.set_params(warm_start=True, n_estimators=33, oob_score=False).fit(X, target(model, signal))
+    assert_array_equal(loaded.predict_proba(X), original.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [[False, True], [-1, 2**40], [1.0, 2.0], ["é", "=b"], np.array([b"a", b"b"]), pd.Series(["a", "b"]), np.array([0, 1], "M8[D]")],
+)
+def test_labels_keep_their_type(labels, tmp_path):
+    model = DecisionTreeClassifier().fit([[0], [1]], labels)
+    save(model, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict([[0], [1]]), np.asarray(labels), strict=True)
+
+
+def test_several_outputs_and_notes(tmp_path):
+    X, y = numbers()
+    model = RandomForestRegressor(3).fit(X, np.column_stack([y, 0 * y]))
+    save(model, tmp_path / "model", notes={"target": "price"})
+    loaded, notes = load_with_notes(tmp_path / "model")
+    assert_array_equal(loaded.predict(X), model.predict(X))
+    assert notes == {"target": "price"}
+
+
+def test_equal_models_are_equal_files(forest, path):
+    save(load(path), path.with_name("again"))
+    assert path.with_name("again").read_bytes() == path.read_bytes()
+
+
+def test_a_file_of_format_1_opens():
+    X, signal = mixed(60)
+    model = load(Path(__file__).parent / "data" / "format-1.ens")
+    assert_array_equal(model.predict(X), target(model, signal))
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+def test_any_truncation_is_reported(path):
+    whole = path.read_bytes()
+    for size in (0, 5, 100, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:size])
+        with pytest.raises(ModelFileError, match="truncated"):
+            load(path)
+
+
+def test_any_changed_byte_is_reported(path):
+    whole = path.read_bytes()
+    for place in [*range(0, 1500, 11), *range(1500, len(whole), 997)]:
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+        with pytest.raises(ModelFileError):
+            load(path)
+
+
+def test_a_newer_format_asks_for_an_upgrade(forest, path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(container, "FORMAT_VERSION", container.FORMAT_VERSION + 1)
+        save(forest, path)
+    with pytest.raises(ModelFileError, match=r"newer release.*Upgrade"):
+        load(path)
+
+
+@pytest.mark.parametrize("content", [pickle.dumps(print), safetensors.numpy.save({"weights": np.ones(3)})])
+def test_other_files_are_not_models(path, content):
+    path.write_bytes(content)
+    with pytest.raises(ModelFileError, match="not an ensemblage model"):
+        load(path)
+
+
+def test_bad_content_under_a_good_checksum_is_refused_or_sound(forest, table, path):
+    rng, record, refused = np.random.default_rng(0), records.describe(forest), 0
+    for _ in range(300):
+        name = rng.choice(list(record["trees"]))
+        array = record["trees"][name].astype(rng.choice([record["trees"][name].dtype.str, "<i8"]))
+        array.view(np.uint8)[rng.integers(array.nbytes)] = rng.integers(256)
+        container.write(path, {"model": {**record, "trees": {**record["trees"], name: array}}, "notes": {}})
+        try:
+            model = load(path)
+        except ModelFileError:
+            refused += 1
+        else:
+            assert np.isfinite(answers(model, table[0])).all()
+    assert 0 < refused < 300
+
+
+@pytest.mark.parametrize("change", [{"kind": "os.system"}, {"width": 2**40}, {"classes": None}, {"parameters": {"x": 1}}])
+def test_a_wrong_description_is_refused(forest, path, change):
+    container.write(path, {"model": records.describe(forest) | change, "notes": {}})
+    with pytest.raises(ModelFileError, match="damaged"):
+        load(path)
+
+
+def test_a_failed_save_leaves_the_earlier_file_and_nothing_else(forest, path, monkeypatch):
+    def fill_the_disk(self, content):
+        self.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before = path.read_bytes()
+    monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
+    with contextlib.suppress(OSError):
+        save(forest, path)
+    assert path.read_bytes() == before
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_what_cannot_be_saved_is_named(tmp_path):
+    with pytest.raises(ValueError, match="not fitted"):
+        save(RandomForestClassifier(), tmp_path / "model")
+    with pytest.raises(TypeError, match="holds no code"):
+        save(RandomForestRegressor(40, oob_score=lambda *_: 0).fit(*numbers()), tmp_path / "model")
+    assert not list(tmp_path.iterdir())
