@@ -22,7 +22,7 @@ ANY_NUMBER = st.floats(allow_infinity=False)
 
 @given(arrays(float, st.tuples(st.integers(1, 30), st.just(3)), elements=ANY_NUMBER), st.booleans())
 def test_codes_keep_order_and_merge_nothing(X, spaced):
-    codes = encode(X, np.zeros(3), spaced=spaced, by_column=False, threads=1).cells[: X.size].reshape(X.shape)
+    codes = encode(X, np.zeros(3), spaced=spaced, threads=1).cells[: X.size].reshape(X.shape)
     assert_array_equal(codes == MISSING, np.isnan(X))
     for values, own in zip(X.T, codes.T, strict=True):
         present = ~np.isnan(values)

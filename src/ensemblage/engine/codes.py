@@ -25,14 +25,12 @@ _CELLS_PER_TASK = 2**16
 
 
 class Codes(NamedTuple):
-    """Dense: `cells[row * row_step + column * column_step]`. Sparse: `cells` by column, beside `cell_rows`."""
+    """Dense: `cells` by row, so that a row's columns share cache lines. Sparse: `cells` by column, beside `cell_rows`."""
 
     n_rows: int
     n_columns: int
     level_counts: np.ndarray
     cells: np.ndarray
-    row_step: int = 0
-    column_step: int = 0
     is_sparse: bool = False
     column_starts: np.ndarray = np.empty(0, np.int64)
     cell_rows: np.ndarray = np.empty(0, np.int32)
@@ -99,6 +97,15 @@ def _centre_and_scale(values: np.ndarray, order: np.ndarray, start: int, end: in
     return median / 2, maximum(maximum(highest / 2 - median / 2, median / 2 - lowest / 2), 5e-324)
 
 
+def _sorting_order(values: np.ndarray) -> np.ndarray:
+    """Of each row. Counts, pixels and levels fit 16 bits, where NumPy's stable sort is a much quicker radix sort."""
+    with np.errstate(invalid="ignore"):
+        for dtype in (np.uint8, np.uint16):
+            if (values[:, :16].astype(dtype) == values[:, :16]).all() and ((small := values.astype(dtype)) == values).all():
+                return small.argsort(kind="stable")
+    return values.argsort()
+
+
 def _encode_dense(matrix: np.ndarray, ways: np.ndarray, codes: Codes, threads: int) -> None:
     n_rows, n_columns = matrix.shape
     width = max(1, _CELLS_PER_TASK // n_rows)
@@ -107,8 +114,8 @@ def _encode_dense(matrix: np.ndarray, ways: np.ndarray, codes: Codes, threads: i
         chosen = slice(first, first + width)
         values = np.fmin(matrix[:, chosen].T, np.inf, dtype=np.float64, order="C")  # NaN would slow the sort.
         places = np.arange(len(values) + 1)
-        steps = ((first + places) * codes.column_step, codes.row_step)
-        _code_columns(values.ravel(), values.argsort().ravel(), places * n_rows, ways[chosen], codes.cells, steps)
+        steps = first + places, n_columns
+        _code_columns(values.ravel(), _sorting_order(values).ravel(), places * n_rows, ways[chosen], codes.cells, steps)
 
     share(encode_columns, range(0, n_columns, width), threads)
 
@@ -128,10 +135,10 @@ def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray) -> C
     zero_codes = np.zeros(n_columns, np.int32)
     zero_codes[has_zero] = cells[zeros]
     rows = by_column.indices.astype(np.int32)
-    return Codes(n_rows, n_columns, level_counts, np.delete(cells, zeros), 0, 0, True, column_starts, rows, zero_codes)
+    return Codes(n_rows, n_columns, level_counts, np.delete(cells, zeros), True, column_starts, rows, zero_codes)
 
 
-def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, by_column: bool, threads: int) -> Codes:
+def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int) -> Codes:
     """Encode a dense or CSR matrix. `level_counts` is 0 for a column of numbers."""
     n_rows, n_columns = map(int, matrix.shape)
     if n_rows > MAX_ROWS:
@@ -142,8 +149,6 @@ def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, by_column: bo
         if level_counts.any():
             raise ValueError("A sparse matrix cannot hold columns of categories.")
         return _encode_sparse(matrix, ways, level_counts)
-    by_column = by_column and n_rows * n_columns < 2**31  # Column offsets must fit a 32-bit lane.
-    cells = np.zeros(n_rows * n_columns + LANES, np.int32)
-    codes = Codes(n_rows, n_columns, level_counts, cells, *((1, n_rows) if by_column else (n_columns, 1)))
+    codes = Codes(n_rows, n_columns, level_counts, np.zeros(n_rows * n_columns + LANES, np.int32))
     _encode_dense(matrix, ways, codes, threads)
     return codes

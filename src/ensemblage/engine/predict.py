@@ -6,9 +6,10 @@ import numpy as np
 
 from ensemblage.engine.native.machine import frozen
 from ensemblage.engine.native.threads import share
+from ensemblage.engine.rows import Rows
 from ensemblage.engine.table import SIGN, NodeTable
 from ensemblage.engine.values import SPARSE, values_of
-from ensemblage.engine.walk import BLOCK, Rows, Trees, Walkers, walk
+from ensemblage.engine.walk import BLOCK, Trees, Walkers, walk
 
 _KEYS_AT_ONCE = 2**18
 _WALKS_FOR_THREADS = 2**14
@@ -23,7 +24,7 @@ class Predictor:
     def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
         self.table, self.level_counts = table, level_counts
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
-        self._trees = Trees(table.n_trees, table.width, bool(level_counts.any()), *map(frozen, arrays))
+        self._trees = Trees(table.n_trees, table.width, bool(level_counts.any()), bool(table.words.size), *map(frozen, arrays))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.table, self.level_counts)
@@ -57,6 +58,6 @@ class Predictor:
             keys = np.full(n_keys, SIGN) if values.storage == SPARSE else np.empty(n_keys, np.int64)
             rows = Rows(keys, np.zeros(n_keys * trees.has_categories, np.int32))
             end = min(first + task_rows, values.n_rows)
-            walk(trees, values, first, end, rows_at_once, skip, sums, leaves, rows, Walkers(*np.zeros((6, BLOCK + 8), np.int32)))
+            walk(trees, values, first, end, rows_at_once, skip, sums, leaves, rows, Walkers(*np.zeros((6, BLOCK + 16), np.int32)))
 
         share(walk_rows, range(0, values.n_rows, task_rows), threads)

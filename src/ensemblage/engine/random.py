@@ -4,7 +4,7 @@ import numpy as np
 
 from ensemblage.engine.native.jit import inlined
 from ensemblage.engine.native.lanes import Lanes, astype
-from ensemblage.engine.native.machine import shift_down
+from ensemblage.engine.native.machine import high_product, shift_down
 
 # The constants of SplitMix64, as signed numbers.
 _STEP, _FIRST, _SECOND = -0x61C8864680B583EB, -0x40A7B892E31B1A47, -0x6B2FB644ECCEEE15
@@ -21,8 +21,8 @@ def draw(seed: int, counter: int) -> int:
 
 @inlined
 def below(bits: int, limit: int) -> int:
-    """A uniform integer in [0, limit), for a limit under 2**31."""
-    return shift_down(shift_down(bits, 32) * limit + shift_down((bits & 0xFFFFFFFF) * limit, 32), 32)
+    """A uniform integer in [0, limit)."""
+    return high_product(bits, limit)
 
 
 @inlined

@@ -21,13 +21,15 @@ def _count_draws(seeds: np.ndarray, n_draws: int, shares: np.ndarray, guide: np.
     seeds, shares, guide, counts = bare((seeds, shares, guide, counts))
     for member in range(n_members):
         seed = draw(seeds[member] ^ _SAMPLING, -1)
+        if is_uniform:
+            for i in range(n_draws):
+                counts[member * n_units + below(draw(seed, i), n_units)] += 1
+            continue
         for i in range(n_draws):
             bits = draw(seed, i)
-            unit = below(bits, n_units)
-            if not is_uniform:
-                unit = guide[unit]
-                while shares[unit] <= fraction(bits):
-                    unit += 1
+            unit = guide[below(bits, n_units)]
+            while shares[unit] <= fraction(bits):
+                unit += 1
             counts[member * n_units + unit] += 1
 
 

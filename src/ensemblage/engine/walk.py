@@ -1,7 +1,8 @@
 """Send rows down the trees of a node table.
 
-A walker is one row in one tree. A block of walkers moves a few levels at a time, so that there is no branch to
-mispredict and their memory loads overlap. A block is many rows in one tree, or a few rows in many trees.
+A walker is one row in one tree. A block of walkers moves one level at a time, each fetching its next node while
+the others step, so there is no branch to mispredict and no wait for memory. A block is many rows in one tree, or a
+few rows in many trees.
 """
 
 from typing import NamedTuple
@@ -17,27 +18,18 @@ from ensemblage.engine.native.lanes import (
     gather,
     lane_numbers,
     load,
+    maximum,
     minimum,
     store,
     view,
-    where,
 )
-from ensemblage.engine.native.machine import LOW, bare, count_bits, pack, shift_down, unsigned_less
-from ensemblage.engine.table import (
-    ENTRIES,
-    INLINE_LEVELS,
-    LINK,
-    NODES,
-    OFFSET,
-    SIGN,
-    TEST,
-    WIDE,
-    WORDS,
-    order_key,
-)
-from ensemblage.engine.values import SPARSE, Values, dense_value, first_at_least
+from ensemblage.engine.native.machine import LOW, bare, count_bits, pack, prefetch, shift_down, unsigned_less
+from ensemblage.engine.rows import Rows, lay_out_dense, lay_out_sparse
+from ensemblage.engine.table import COLUMN_SHIFT, ENTRIES, LINK, NODES, OFFSET, TEST, WIDE, WORDS
+from ensemblage.engine.values import SPARSE, Values, first_at_least
 
-BLOCK = 256
+BLOCK = 128
+_LEVELS_BETWEEN_DROPS = 3
 
 
 class Trees(NamedTuple):
@@ -46,6 +38,7 @@ class Trees(NamedTuple):
     n_trees: int
     width: int
     has_categories: bool
+    has_wide_sets: bool
     starts: np.ndarray
     nodes: np.ndarray
     words: np.ndarray
@@ -54,64 +47,15 @@ class Trees(NamedTuple):
     level_counts: np.ndarray
 
 
-class Rows(NamedTuple):
-    """Some rows, laid out so that a node's link gives the place to read and its test needs one comparison.
-
-    A row has a key per column, after one that sends nothing right and so holds walkers in their leaves. Where
-    values are missing each key is doubled: a missing value is the least key in the first copy and the greatest in
-    the second, and a node reads the copy that sends it the way it learned. A category's key is the sign bit,
-    against which the test is compared once it is shifted by the level.
-    """
-
-    keys: np.ndarray
-    levels: np.ndarray
-
-
 class Walkers(NamedTuple):
+    # Of those that are still moving:
     nodes: np.ndarray
-    places: np.ndarray
+    places: np.ndarray  # Where the row begins in `Rows`.
     numbers: np.ndarray
+    # By number:
     rows: np.ndarray
     trees: np.ndarray
     leaves: np.ndarray
-
-
-@inlined
-def _lay_out_dense(values: Values, trees: Trees, first: int, end: int, doubled: int, rows: Rows) -> bool:
-    """Returns False if it meets a missing value and is not `doubled`."""
-    at = 0
-    for row in range(first, end):
-        rows.keys[at] = rows.keys[at + doubled] = 0
-        complete = True
-        for column in range(values.n_columns):
-            value, at = dense_value(values, row, column), at + 1 + doubled
-            key, is_present = order_key(value), value == value
-            if doubled:
-                if trees.has_categories:
-                    is_category = trees.level_counts[column] > 0
-                    level = np.int32(where(is_category, where(is_present, value, -1.0), 0.0))
-                    rows.levels[at] = rows.levels[at + 1] = level
-                    key, is_present = where(is_category, SIGN, key), is_present & (level < INLINE_LEVELS)
-                rows.keys[at], rows.keys[at + 1] = where(is_present, key, 0), where(is_present, key, -1)
-            else:
-                rows.keys[at] = key
-                complete &= is_present
-        if not complete:
-            return False
-        at += 1 + doubled
-    return True
-
-
-@inlined
-def _lay_out_sparse(values: Values, first: int, end: int, erase: bool, rows: Rows) -> None:
-    """Write the non-zeros into doubled rows of zeros, or take them out again."""
-    for row in range(first, end):
-        at = 2 * (row - first) * (values.n_columns + 1)
-        rows.keys[at] = rows.keys[at + 1] = 0
-        for cell in range(values.row_starts[row], values.row_starts[row + 1]):
-            value, place = where(erase, 0.0, values.doubles[cell]), at + 2 * (values.cell_columns[cell] + 1)
-            key, is_present = order_key(value), value == value
-            rows.keys[place], rows.keys[place + 1] = where(is_present, key, 0), where(is_present, key, -1)
 
 
 @helper
@@ -121,19 +65,75 @@ def _is_listed(words: np.ndarray, start: int, count: int, level: int) -> bool:
 
 
 @inlined
-def _step(nodes: np.ndarray, node: int, keys: np.ndarray, row: int, place_shift: int) -> int:
-    link = nodes[2 * node + LINK]
-    return node + (link & LOW) + unsigned_less(nodes[2 * node + TEST], keys[row + shift_down(link, place_shift)])
+def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, categories: bool, wide: bool) -> None:
+    node = np.int64(walkers.nodes[i])
+    link, test = trees.nodes[2 * node + LINK], trees.nodes[2 * node + TEST]
+    place = walkers.places[i] + shift_down(link, place_shift)
+    if wide and link & WIDE:
+        start = trees.starts[4 * walkers.trees[walkers.numbers[i]] + WORDS] + (test & LOW)
+        node += (link & OFFSET) + (_is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
+    else:
+        node += (link & LOW) + unsigned_less(test << (rows.levels[place] & 63) if categories else test, rows.keys[place])
+    walkers.nodes[i] = node
+    prefetch(trees.nodes, 2 * node)
+
+
+@helper
+def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int, levels: int) -> None:
+    """Each loop is compiled with only the tests that it needs. An odd walker out moves an idle one along."""
+    walkers.places[count] = 0
+    for _ in range(levels):
+        if trees.has_wide_sets:
+            for i in range(count):
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, True, True)
+        elif trees.has_categories:
+            for i in range(0, count, 2):
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, True, False)
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, True, False)
+        else:
+            for i in range(0, count, 2):
+                _step(trees, rows, place_shift, walkers, i, False, False)
+                _step(trees, rows, place_shift, walkers, i + 1, False, False)
 
 
 @inlined
-def _step_with_categories(trees: Trees, node: int, rows: Rows, row: int, tree: int) -> int:
-    link, test = trees.nodes[2 * node + LINK], trees.nodes[2 * node + TEST]
-    place = row + (link >> 32)
-    if link & WIDE:
-        start = trees.starts[4 * tree + WORDS] + (test & LOW)
-        return node + (link & OFFSET) + (_is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
-    return node + (link & LOW) + unsigned_less(test << (rows.levels[place] & 63), rows.keys[place])
+def _drop_arrivals(trees: Trees, walkers: Walkers, count: int) -> int:
+    """Note where each walker is, keep those that are not in a leaf, and return how many they are."""
+    for i in range(count):
+        walkers.leaves[walkers.numbers[i]] = walkers.nodes[i]
+    kept = 0
+    for i in range(0, count, LANES):
+        nodes = load(walkers.nodes, i)
+        offsets = astype(gather(trees.nodes, LINK, nodes + nodes, LANES), np.int32)
+        moving = bits_of((offsets != 0) & (lane_numbers() < count - i))
+        store(walkers.nodes, kept, chosen_first(nodes, moving))
+        store(walkers.places, kept, chosen_first(load(walkers.places, i), moving))
+        store(walkers.numbers, kept, chosen_first(load(walkers.numbers, i), moving))
+        kept += count_bits(moving)
+    return kept
+
+
+@inlined
+def _unskipped(skip: np.ndarray, at: int, row: int, count: int) -> int:
+    """A bit for each of up to eight rows from `row`, whose bits begin at byte `at`."""
+    bits = np.int64(skip[at + (row >> 3)]) | np.int64(skip[at + ((row + count - 1) >> 3)]) << 8
+    return ~(bits >> (row & 7))
+
+
+@inlined
+def _add_leaves(trees: Trees, walkers: Walkers, count: int, first_row: int, sums: np.ndarray) -> None:
+    if trees.width == 1:
+        for i in range(count):
+            sums[first_row + walkers.rows[i]] += view(trees.nodes[2 * walkers.leaves[i] + TEST], np.float64)
+        return
+    for i in range(count):
+        test, at = trees.nodes[2 * walkers.leaves[i] + TEST], (first_row + walkers.rows[i]) * trees.width
+        if test <= LOW:
+            sums[at + test] += 1.0
+        else:
+            first = trees.starts[4 * walkers.trees[i] + ENTRIES] + (test & LOW)
+            for entry in range(first, first + (test >> 32)):
+                sums[at + trees.entry_places[entry]] += trees.entry_values[entry]
 
 
 @kernel
@@ -156,75 +156,44 @@ def walk(
     """
     wants_leaves, skip_step = len(leaves) > 0, len(skip) // trees.n_trees
     trees, values, skip, sums, leaves, rows, walkers = bare((trees, values, skip, sums, leaves, rows, walkers))
-    doubled = np.int64(trees.has_categories or values.storage == SPARSE)
+    doubled, first_levels = np.int64(trees.has_categories or values.storage == SPARSE), _LEVELS_BETWEEN_DROPS
     for low in range(first, end, rows_at_once):
         high = minimum(low + rows_at_once, end)
         if values.storage == SPARSE:
-            _lay_out_sparse(values, low, high, False, rows)
+            lay_out_sparse(values, low, high, False, rows)
         else:
-            while not _lay_out_dense(values, trees, low, high, doubled, rows):
+            while not lay_out_dense(values, trees.level_counts, trees.has_categories, low, high, doubled, rows):
                 doubled = 1
-        row_step, place_shift = (values.n_columns + 1) << doubled, 33 - doubled
-        tree, row = 0, low
+        tree, row, row_step = 0, low, (values.n_columns + 1) << doubled
         while tree < trees.n_trees:
             count = 0
             while count < BLOCK and tree < trees.n_trees:
-                root, last = trees.starts[4 * tree + NODES], minimum(row + BLOCK - count, high)
-                for each in range(row, last, LANES):
-                    chosen = (1 << minimum(last - each, LANES)) - 1
-                    if skip_step:
-                        first_byte, last_byte = each >> 3, minimum(each + LANES - 1, last - 1) >> 3
-                        bits = skip[tree * skip_step + first_byte] | skip[tree * skip_step + last_byte] << 8
-                        chosen &= ~(np.int64(bits) >> (each & 7))
-                    eight = chosen_first(lane_numbers() + (each - low), chosen)
-                    store(walkers.nodes, count, root)
-                    store(walkers.places, count, eight * row_step)
-                    store(walkers.numbers, count, lane_numbers() + count)
-                    store(walkers.rows, count, eight)
-                    store(walkers.trees, count, tree)
-                    count += count_bits(chosen)
-                tree, row = (tree + 1, low) if last == high else (tree, last)
+                n_rows = minimum(high - row, LANES)
+                chosen = (1 << n_rows) - 1
+                if skip_step:
+                    chosen &= _unskipped(skip, tree * skip_step, row, n_rows)
+                eight = chosen_first(lane_numbers() + (row - low), chosen)
+                store(walkers.nodes, count, trees.starts[4 * tree + NODES])
+                store(walkers.places, count, minimum(eight, high - low - 1) * row_step)
+                store(walkers.numbers, count, lane_numbers() + count)
+                store(walkers.rows, count, eight)
+                store(walkers.trees, count, tree)
+                count += count_bits(chosen)
+                tree, row = (tree + 1, low) if row + n_rows == high else (tree, row + n_rows)
 
-            n_moving = count
+            n_moving, levels = count, first_levels
             while n_moving:
-                if trees.has_categories:
-                    for i in range(n_moving):
-                        node, place, number = np.int64(walkers.nodes[i]), np.int64(walkers.places[i]), walkers.numbers[i]
-                        for _ in range(STEPS):
-                            node = _step_with_categories(trees, node, rows, place, walkers.trees[number])
-                        walkers.nodes[i] = walkers.leaves[number] = node
-                else:
-                    for i in range(n_moving):
-                        node, place = np.int64(walkers.nodes[i]), np.int64(walkers.places[i])
-                        for _ in range(STEPS):
-                            node = _step(trees.nodes, node, rows.keys, place, place_shift)
-                        walkers.nodes[i] = walkers.leaves[walkers.numbers[i]] = node
-                kept = 0
-                for i in range(0, n_moving, LANES):
-                    nodes = load(walkers.nodes, i)
-                    links = gather(trees.nodes, 0, nodes + nodes, LANES)
-                    chosen = bits_of((astype(links, np.int32) != 0) & (lane_numbers() < n_moving - i))
-                    store(walkers.nodes, kept, chosen_first(nodes, chosen))
-                    store(walkers.places, kept, chosen_first(load(walkers.places, i), chosen))
-                    store(walkers.numbers, kept, chosen_first(load(walkers.numbers, i), chosen))
-                    kept += count_bits(chosen)
-                n_moving = kept
+                _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving, levels)
+                kept = _drop_arrivals(trees, walkers, n_moving)
+                if n_moving == count:  # Learn how far a block goes before enough have arrived to be worth dropping.
+                    first_levels = maximum(first_levels + (1 if (count - kept) * 3 < count else -1), 1)
+                n_moving, levels = kept, _LEVELS_BETWEEN_DROPS
 
-            for walker in range(count):
-                node, its_tree, its_row = np.int64(walkers.leaves[walker]), walkers.trees[walker], low + walkers.rows[walker]
-                test = trees.nodes[2 * node + TEST]
-                if wants_leaves:
-                    leaves[its_row * trees.n_trees + its_tree] = node - trees.starts[4 * its_tree + NODES]
-                elif trees.width == 1:
-                    sums[its_row] += view(test, np.float64)
-                elif test <= LOW:
-                    sums[its_row * trees.width + test] += 1.0
-                else:
-                    entry = trees.starts[4 * its_tree + ENTRIES] + (test & LOW)
-                    for i in range(entry, entry + (test >> 32)):
-                        sums[its_row * trees.width + trees.entry_places[i]] += trees.entry_values[i]
+            if wants_leaves:
+                for i in range(count):
+                    root = trees.starts[4 * walkers.trees[i] + NODES]
+                    leaves[(low + walkers.rows[i]) * trees.n_trees + walkers.trees[i]] = walkers.leaves[i] - root
+            else:
+                _add_leaves(trees, walkers, count, low, sums)
         if values.storage == SPARSE:
-            _lay_out_sparse(values, low, high, True, rows)
-import os
-
-STEPS=int(os.environ.get("STEPS",2))
+            lay_out_sparse(values, low, high, True, rows)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ensemblage.engine.codes import MISSING, Codes
 from ensemblage.engine.deep.state import Draft, Node, Split, Tree, Work
+from ensemblage.engine.deep.tiles import gather_column
 from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import (
     LANES,
@@ -20,13 +21,16 @@ from ensemblage.engine.native.lanes import (
     astype,
     bits_of,
     full,
+    gather,
     greatest,
     lane_numbers,
     load,
+    load_each,
     maximum,
     minimum,
     store,
     total,
+    union,
     where,
 )
 from ensemblage.engine.native.machine import LOW, count_bits, pack, trailing_zeros
@@ -57,6 +61,22 @@ def _renumber(at: int, stride: int, size: int, work: Work) -> int:
 
 
 @inlined
+def _sum_by_level(at: int, stride: int, size: int, n_levels: int, work: Work) -> None:
+    """Into `work.level_sums`, after the missing. A few sums stay in registers, as in memory they wait on each other."""
+    if n_levels >= 2 * LANES:
+        for i in range(size):
+            work.level_sums[work.tile[at + i * stride] + 1] += work.pairs[i]
+        return
+    for first in range(0, n_levels + 1, LANES):
+        weights = amounts = full(0, np.int32)
+        for i in range(size):
+            is_its = load_each(work.tile, at + i * stride) == lane_numbers() + (first - 1)
+            weights += where(is_its, load_each(work.pair_halves, 2 * i), 0)
+            amounts += where(is_its, load_each(work.pair_halves, 2 * i + 1), 0)
+        store(work.level_sums, first, astype(amounts, np.int64) << 32 | astype(weights, np.int64))
+
+
+@inlined
 def _level_sums(level: int, work: Work) -> tuple[Lanes, Lanes]:
     """The weights and targets of eight levels."""
     pairs = load(work.level_sums, level + 1)
@@ -68,8 +88,7 @@ def order_levels(node: Node, at: int, stride: int, n_levels: int, unevenness: fl
     """Replace the levels at `work.tile[at::stride]` by their scores, and return the trust that those deserve."""
     if n_levels > 8 * node.size + 32:
         n_levels = _renumber(at, stride, node.size, work)
-    for i in range(node.size):
-        work.level_sums[work.tile[at + i * stride] + 1] += work.pairs[i]
+    _sum_by_level(at, stride, node.size, n_levels, work)
     missing = work.level_sums[0]
     weight = work.totals[0] - (missing & LOW)
     overall = (node.pair_total - (missing >> 32)) / weight
@@ -121,14 +140,20 @@ def _list_level(level: int, is_apart: bool, n_words: int, work: Work) -> int:
 @helper
 def record_levels(codes: Codes, tree: Tree, node: Node, split: Split, draft: Draft, work: Work) -> tuple[int, int]:
     """The split's test and its WIDE flag. Levels that the node does not hold go with the missing values."""
-    inline = n_words = 0
-    for i in range(node.size):
-        level = np.int64(codes.cells[draft.members.rows[node.start + i] * codes.row_step + split.column * codes.column_step])
-        is_apart = (level >= 0) & ((work.tile[split.at + i * split.stride] > split.cut) != split.missing_right)
-        if level < INLINE_LEVELS:
-            inline |= is_apart << ((63 - level) & 63)
-        else:
-            n_words = _list_level(level, is_apart, n_words, work)
+    low_bits = high_bits = full(0, np.int32)
+    n_words, offsets = 0, lane_numbers() * split.stride
+    for i in range(0, node.size, LANES):
+        scores = gather(work.tile, split.at + i * split.stride, offsets, LANES)
+        levels = gather_column(codes, draft.members.rows, node.start + i, split.column)
+        is_apart = (scores <= split.cut) if split.missing_right else (scores > split.cut)
+        levels = where(is_apart & (lane_numbers() < node.size - i), levels, MISSING)
+        bits = full(1, np.int32) << ((63 - levels) & 31)
+        high_bits |= where(levels >> 5 == 0, bits, 0)
+        low_bits |= where(levels >> 5 == 1, bits, 0)
+        if bits_of(levels >= INLINE_LEVELS):
+            for lane in range(LANES):
+                n_words = _list_level(maximum(levels[lane], 0), levels[lane] >= INLINE_LEVELS, n_words, work)
+    inline = pack(union(high_bits), union(low_bits) & LOW)
     if not n_words and inline != -1:  # A test of all ones would not be less than a missing value's key.
         return where(split.missing_right, inline, ~inline), 0
     while inline:

@@ -22,8 +22,6 @@ from ensemblage.engine.native.lanes import (
 )
 from ensemblage.engine.native.machine import bare, count_bits, frozen
 
-_MARGIN = LOOK_AHEAD + LANES
-
 
 @inlined
 def weight_at(members: Members, place: int) -> float:
@@ -69,14 +67,11 @@ def _list_members(weights: np.ndarray, n_rows: int, signs: np.ndarray, members: 
             store(members.weights, count, chosen_first(astype(eight, np.float32), chosen))
             count += count_bits(chosen)
         members.starts[tree + 1] = count
-    for place in range(count, count + _MARGIN, LANES):
+    for place in range(count, count + LOOK_AHEAD + LANES, LANES):
         store(members.rows, place, 0)
         store(members.weights, place, 0.0)
 
 
-def list_members(weights: np.ndarray, targets: Targets) -> Members:
+def list_members(weights: np.ndarray, targets: Targets, members: Members) -> None:
     """`weights` is by tree and row."""
-    room = weights.size + _MARGIN
-    members = Members(np.zeros(len(weights) + 1, np.int64), np.empty(room, np.int32), np.empty(room, np.float32))
     _list_members(frozen(weights), weights.shape[1], targets.values if targets.signed else np.empty(0), members)
-    return members

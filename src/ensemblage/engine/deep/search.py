@@ -163,7 +163,7 @@ def find_split(
             # Overlapping rows save cache, but stall a load that follows the stores closely.
             tile = Tile(free_tile, where(node.size <= 64, LANES, width), width, node.size, 0)
             store(work.columns, 0, where(lane_numbers() < width, load(work.order, drawn), work.order[drawn]))
-            extent = gather_dense(codes, members, node, tile, draws_all and codes.column_step == 1, work)
+            extent = gather_dense(codes, members, node, tile, draws_all, work)
             drawn += width
         varies = (extent.high > extent.low) | ((extent.missing < 0) & (extent.high >= 0))
         varies &= lane_numbers() < tile.width

@@ -6,6 +6,7 @@ import numpy as np
 
 from ensemblage.engine.codes import Codes
 from ensemblage.engine.native.lanes import LANES
+from ensemblage.engine.native.machine import aligned, aligned_zeros
 from ensemblage.engine.sorting import DIGITS
 
 # Gini impurity is the squared error of class indicators, and entropy their Poisson deviance.
@@ -175,10 +176,10 @@ class Rare(NamedTuple):
     touched: np.ndarray  # Sparse tables: the reverse.
 
 
-def new_draft(members: Members, rules: Rules, n_words: int) -> Draft:
-    n_trees, n_nodes = len(members.starts) - 1, 2 * int(members.starts[-1])
+def new_draft(n_trees: int, n_rows: int, rules: Rules, n_words: int) -> Draft:
+    n_members, n_nodes = n_trees * n_rows + LOOK_AHEAD + LANES, 2 * n_trees * n_rows
     return Draft(
-        members,
+        Members(np.zeros(n_trees + 1, np.int64), np.empty(n_members, np.int32), np.empty(n_members, np.float32)),
         *np.zeros((2, n_trees + 1), np.int64),
         *(np.empty(n_nodes, dtype) for dtype in (np.int32,) * 4 + (np.int64, np.int64, np.float64)),
         bounds=np.empty(2 * n_nodes * rules.is_monotonic),
@@ -186,23 +187,30 @@ def new_draft(members: Members, rules: Rules, n_words: int) -> Draft:
     )
 
 
-def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Work:
-    """Scratch for trees of up to `most_rows`. Lanes read and write past the last row, hence the margins."""
+def first_trees(draft: Draft, n_trees: int) -> Draft:
+    """The same memory, for a batch that may be smaller."""
+    members = draft.members._replace(starts=draft.members.starts[: n_trees + 1])
+    node_starts, word_starts = draft.node_starts[: n_trees + 1], draft.word_starts[: n_trees + 1]
+    return draft._replace(members=members, node_starts=node_starts, word_starts=word_starts)
+
+
+def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
+    """Lanes read and write past the last row, hence the margins."""
     n_channels = (targets.n_classes or targets.n_outputs) + 2
     n_terms = targets.n_outputs - (not targets.n_classes) + (rules.min_leaf > 1)
-    rows = most_rows + n_channels + LANES
+    rows = (codes.n_rows + n_channels) // LANES * LANES + 2 * LANES
     term_step = rows * (2 if codes.is_sparse else 1)
     tile_size = LANES * rows if codes.is_sparse else max(rows, min(LANES * rows, _TILE_CELLS))
     tile_size += TILE_MARGIN
     most_buckets = MOST_BUCKETS
     if rules.exact and targets.loss != ABSOLUTE:
-        most_buckets = max(most_buckets, min(2 * most_rows, _EXACT_CELLS // n_channels))
+        most_buckets = max(most_buckets, min(2 * codes.n_rows, _EXACT_CELLS // n_channels))
     most_bits = most_buckets.bit_length() - 1
     fewest_bits = most_bits if rules.exact or codes.n_rows <= MOST_BUCKETS else _FEWEST_BUCKET_BITS
     candidates = LANES * (most_buckets + 1)
     n_levels = int(codes.level_counts.max()) + 1
     n_keys = rows * (targets.n_outputs * (targets.loss == ABSOLUTE) + rules.exact) + n_levels
-    pairs = np.empty(term_step, np.int64)
+    pairs = aligned(term_step, np.int64)
     return Work(
         term_step,
         n_terms,
@@ -211,21 +219,21 @@ def new_work(codes: Codes, targets: Targets, rules: Rules, most_rows: int) -> Wo
         fewest_bits,
         most_bits,
         order=np.zeros(codes.n_columns + LANES, np.int32),
-        columns=np.zeros(LANES, np.int32),
-        tile=np.empty(2 * tile_size, np.int32),
+        columns=aligned_zeros(LANES, np.int32),
+        tile=aligned(2 * tile_size, np.int32),
         pairs=pairs,
         pair_halves=pairs.view(np.int32),
-        term_channels=np.empty(n_terms * term_step, np.int32),
-        term_amounts=np.empty(n_terms * term_step, np.int32),
+        term_channels=aligned(n_terms * term_step, np.int32),
+        term_amounts=aligned(n_terms * term_step, np.int32),
         totals=np.zeros(n_channels, np.int32),
         centres=np.zeros(targets.n_outputs),
-        class_sums=np.zeros(targets.n_classes + LANES, np.int32),
+        class_sums=aligned_zeros(targets.n_classes + LANES, np.int32),
         class_channels=np.zeros(targets.n_classes, np.int32),
-        cuts=np.empty(candidates, np.int32),
-        sums=np.empty(candidates * n_channels, np.int32),
-        buckets=np.zeros(candidates, np.int64),
+        cuts=aligned(candidates, np.int32),
+        sums=aligned(candidates * n_channels, np.int32),
+        buckets=aligned_zeros(candidates, np.int64),
         trust=np.ones(LANES, np.float32),
-        level_sums=np.zeros(n_levels + LANES, np.int64),
+        level_sums=aligned_zeros(n_levels + LANES, np.int64),
         level_scores=np.empty(n_levels + LANES, np.int32),
         levels_met=np.empty(n_levels + 1, np.int32),
         level_numbers=np.zeros(n_levels, np.int32),
@@ -240,7 +248,7 @@ def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare |
         return None
     rows = len(work.pending)
     return Rare(
-        gains=np.empty(len(work.cuts), np.float32),
+        gains=aligned(len(work.cuts), np.float32),
         heap=np.empty(rows * bool(rules.max_leaves), np.int64),
         places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
         slots=np.zeros(rows * codes.is_sparse, np.int32),

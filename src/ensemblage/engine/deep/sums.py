@@ -19,10 +19,12 @@ from ensemblage.engine.native.lanes import (
     greatest,
     lane_numbers,
     load,
+    load_each,
     maximum,
     minimum,
     scatter_add,
     store,
+    total,
     view,
     where,
 )
@@ -43,6 +45,12 @@ def _clear(first: int, end: int, work: Work) -> None:
 
 
 @inlined
+def _store_pair(at: int, weight: Lanes, amount: Lanes, work: Work) -> None:
+    store(work.sums, at, weight)
+    store(work.sums, at + LANES, amount)
+
+
+@inlined
 def _add_class_weights(node: Node, first: int, end: int, work: Work) -> None:
     for candidate in range(first, end):
         at, weight = candidate * node.n_channels * LANES, full(0, np.int32)
@@ -52,31 +60,68 @@ def _add_class_weights(node: Node, first: int, end: int, work: Work) -> None:
 
 
 @inlined
-def sum_by_comparing(node: Node, tile: Tile, first: int, end: int, work: Work) -> None:
-    """For the candidates `first` to `end`, whose cuts are set."""
+def _compare_terms(node: Node, tile: Tile, first: int, end: int, work: Work) -> None:
     step = node.n_channels * LANES
-    if work.n_terms:
-        _clear(first * node.n_channels, end * node.n_channels, work)
-    for term in range(work.n_terms):
-        terms_at = term * work.term_step + tile.terms_at
+    # With a single cut, rows take turns at four copies of the sums, or each would wait for the one before.
+    turns = 3 if end - first == 1 and tile.count > 64 else 0
+    _clear(first * node.n_channels, (end + turns) * node.n_channels, work)
+    for terms_at in range(tile.terms_at, work.n_terms * work.term_step, work.term_step):
+        if end - first == 1:
+            cut = load(work.cuts, first * LANES)
+            for i in range(tile.count):
+                at = work.term_channels[terms_at + i] * LANES + (first + (i & turns)) * step
+                amount = where(load(work.tile, tile.at + i * tile.stride) > cut, 0, load_each(work.term_amounts, terms_at + i))
+                store(work.sums, at, load(work.sums, at) + amount)
+            continue
         for i in range(tile.count):
-            codes, amount = load(work.tile, tile.at + i * tile.stride), full(work.term_amounts[terms_at + i], np.int32)
+            codes, amount = load(work.tile, tile.at + i * tile.stride), load_each(work.term_amounts, terms_at + i)
             at = work.term_channels[terms_at + i] * LANES + first * step
             for candidate in range(first, end):
                 store(work.sums, at, load(work.sums, at) + where(codes > load(work.cuts, candidate * LANES), 0, amount))
                 at += step
+    for at in range((first + turns) * step - LANES, first * step - LANES, -LANES):
+        store(work.sums, at, load(work.sums, at) + load(work.sums, at + step))
+
+
+@inlined
+def _compare_pairs(node: Node, tile: Tile, first: int, end: int, work: Work) -> None:
+    """Two candidates share each pass over the rows."""
+    step = node.n_channels * LANES
+    for candidate in range(first, end - 1, 2):
+        cut, next_cut = load(work.cuts, candidate * LANES), load(work.cuts, (candidate + 1) * LANES)
+        weight = amount = next_weight = next_amount = full(0, np.int32)
+        for i in range(tile.count):
+            codes, at = load(work.tile, tile.at + i * tile.stride), 2 * (tile.terms_at + i)
+            units, target = load_each(work.pair_halves, at), load_each(work.pair_halves, at + 1)
+            weight, amount = weight + where(codes > cut, 0, units), amount + where(codes > cut, 0, target)
+            next_weight += where(codes > next_cut, 0, units)
+            next_amount += where(codes > next_cut, 0, target)
+        _store_pair(candidate * step, weight, amount, work)
+        _store_pair((candidate + 1) * step, next_weight, next_amount, work)
+    if (end - first) % 2:
+        cut, done = load(work.cuts, (end - 1) * LANES), 0
+        weight = amount = full(0, np.int32)
+        if tile.stride == 1:  # A lone column takes eight rows at a time.
+            pairs, done = full(0, np.int64), tile.count - tile.count % LANES
+            for i in range(0, done, LANES):
+                pairs += where(load(work.tile, tile.at + i) > cut[0], 0, load(work.pairs, i))
+            weight, amount = full(total(pairs), np.int32), full(total(pairs) >> 32, np.int32)
+        for i in range(done, tile.count):
+            is_above, at = load(work.tile, tile.at + i * tile.stride) > cut, 2 * (tile.terms_at + i)
+            weight += where(is_above, 0, load_each(work.pair_halves, at))
+            amount += where(is_above, 0, load_each(work.pair_halves, at + 1))
+        _store_pair((end - 1) * step, weight, amount, work)
+
+
+@inlined
+def sum_by_comparing(node: Node, tile: Tile, first: int, end: int, work: Work) -> None:
+    """For the candidates `first` to `end`, whose cuts are set."""
+    if work.n_terms:
+        _compare_terms(node, tile, first, end, work)
     if node.n_first:
         _add_class_weights(node, first, end, work)
-        return
-    for candidate in range(first, end):
-        cut = load(work.cuts, candidate * LANES)
-        weight = amount = full(0, np.int32)
-        for i in range(tile.count):
-            is_above = load(work.tile, tile.at + i * tile.stride) > cut
-            weight += where(is_above, 0, full(work.pair_halves[2 * (tile.terms_at + i)], np.int32))
-            amount += where(is_above, 0, full(work.pair_halves[2 * (tile.terms_at + i) + 1], np.int32))
-        store(work.sums, candidate * step, weight)
-        store(work.sums, candidate * step + LANES, amount)
+    else:
+        _compare_pairs(node, tile, first, end, work)
 
 
 @inlined
@@ -115,8 +160,7 @@ def sum_by_histogram(node: Node, tile: Tile, extent: Extent, bucket_bits: int, w
     for candidate in range(end):
         pairs += load(work.buckets, candidate * LANES)
         store(work.buckets, candidate * LANES, 0)
-        store(work.sums, candidate * step, astype(pairs, np.int32))
-        store(work.sums, candidate * step + LANES, astype(pairs >> 32, np.int32))
+        _store_pair(candidate * step, astype(pairs, np.int32), astype(pairs >> 32, np.int32), work)
     return end
 
 

@@ -14,8 +14,10 @@ from ensemblage.engine.native.lanes import (
     astype,
     bits_of,
     full,
-    gather,
+    gather_at,
+    lane_numbers,
     load,
+    load_each,
     maximum,
     minimum,
     store,
@@ -81,8 +83,8 @@ def _moments(values: np.ndarray, base: int, members: Members, start: int, size: 
     origin = values[base + members.rows[start]]
     weights = sums = squares = full(0.0, np.float64)
     for i in range(0, size, LANES):
-        rows, weight = load(members.rows, start + i), astype(load_weights(members, start + i, size - i), np.float64)
-        distance = gather(values, base, rows, LANES) - origin
+        weight = astype(load_weights(members, start + i, size - i), np.float64)
+        distance = gather_at(values, base, 1, members.rows, start + i) - origin
         weights += weight
         sums += weight * distance
         squares += weight * distance * distance
@@ -142,9 +144,8 @@ def tally_numbers(
         centre, term = work.centres[output], (channel - 2) * work.term_step
         unit_sums = amount_sums = full(0, np.int32)
         for i in range(0, size, LANES):
-            rows = load(members.rows, start + i)
             weights = astype(load_weights(members, start + i, size - i), np.float64) * unit
-            distance = gather(targets.values, output * n_rows, rows, LANES) - centre
+            distance = gather_at(targets.values, output * n_rows, 1, members.rows, start + i) - centre
             amounts = _nearest(distance * to_grid) * (weights * (1 / _GRID))
             if rare is not None and targets.loss == DEVIANCE:  # A positive count must not round to zero.
                 amounts = where(weights * distance > 0.0, maximum(amounts, 1.0), amounts)
@@ -171,6 +172,19 @@ def _nearest(value: float) -> float:
     return (value + 1.5 * 2.0**52) - 1.5 * 2.0**52
 
 
+@inlined
+def _sum_by_class(term: int, size: int, n_classes: int, work: Work) -> None:
+    if n_classes > 2 * LANES:
+        for i in range(term, term + size):
+            work.class_sums[work.term_channels[i]] += work.term_amounts[i]
+        return
+    for first in range(0, n_classes, LANES):  # A few sums stay in registers, as in memory they wait on each other.
+        sums = load(work.class_sums, first)
+        for i in range(term, term + size):
+            sums += where(load_each(work.term_channels, i) == lane_numbers() + first, load_each(work.term_amounts, i), 0)
+        store(work.class_sums, first, sums)
+
+
 @helper
 def tally_classes(
     targets: Targets, n_rows: int, members: Members, start: int, size: int, seed: int, work: Work
@@ -184,9 +198,8 @@ def tally_classes(
         term = output * work.term_step
         for i in range(0, size, LANES):
             store(work.term_amounts, term + i, _units(members, start + i, size - i, unit))
-        for i in range(size):
-            label = work.term_channels[term + i] = targets.labels[output * n_rows + members.rows[start + i]]
-            work.class_sums[label] += work.term_amounts[term + i]
+            store(work.term_channels, term + i, gather_at(targets.labels, output * n_rows, 1, members.rows, start + i))
+        _sum_by_class(term, size, targets.n_classes, work)
     n_scored = n_first = weight = 0
     for first in range(0, targets.n_classes, 64):
         present = 0
@@ -204,8 +217,8 @@ def tally_classes(
 
     work.totals[0] = weight
     for term in range(0, targets.n_outputs * work.term_step, work.term_step):
-        for i in range(term, term + size):
-            work.term_channels[i] = work.class_channels[work.term_channels[i]]
+        for i in range(term, term + size, LANES):
+            store(work.term_channels, i, gather_at(work.class_channels, 0, 1, work.term_channels, i))
     counted, pair_total = work.n_terms > targets.n_outputs, 0
     if counted:
         _count_rows(work, n_scored, size)

@@ -12,6 +12,7 @@ from ensemblage.engine.native.lanes import (
     Lanes,
     full,
     gather,
+    gather_at,
     greatest,
     load,
     maximum,
@@ -21,8 +22,6 @@ from ensemblage.engine.native.lanes import (
 )
 from ensemblage.engine.native.machine import LOW, pack, prefetch
 from ensemblage.engine.sorting import sort_by_high_half
-
-_CACHED_CELLS = 2**18
 
 
 class Extent(NamedTuple):
@@ -52,30 +51,68 @@ def extent_of(tile: Tile, work: Work) -> Extent:
 
 
 @inlined
-def gather_dense(codes: Codes, members: Members, node: Node, tile: Tile, adjacent: bool, work: Work) -> Extent:
-    """Fill the tile with `work.columns`. With a stride under 8, each row overwrites the last one's unused lanes."""
-    offsets = load(work.columns, 0) * codes.column_step
-    way = 0 if adjacent else (tile.width + 1) >> 1
-    is_large = codes.n_rows * codes.row_step > _CACHED_CELLS and node.size > LOOK_AHEAD
-    lowest, highest = -greatest(0 - offsets), greatest(offsets)
+def _gather_rows(codes: Codes, rows: np.ndarray, node: Node, tile: Tile, columns: Lanes, way: int, cells: np.ndarray) -> Extent:
+    """`way` is a constant at each call, so each gets a loop of its own: the lanes to fetch, or 0 for adjacent ones."""
     extent, at = _nothing(), tile.at
     for i in range(node.start, node.start + node.size):
-        base = members.rows[i] * codes.row_step
-        if is_large:
-            ahead = members.rows[i + LOOK_AHEAD] * codes.row_step
-            prefetch(codes.cells, ahead + lowest)
-            prefetch(codes.cells, ahead + highest)
+        base = rows[i] * codes.n_columns
         if way == 0:
-            lanes = load(codes.cells, base + offsets[0])
-        elif way == 1:
-            lanes = gather(codes.cells, base, offsets, 2)
+            lanes = load(codes.cells, base + columns[0])
         elif way == 2:
-            lanes = gather(codes.cells, base, offsets, 4)
+            lanes = gather(codes.cells, base, columns, 2)
+        elif way == 4:
+            lanes = gather(codes.cells, base, columns, 4)
         else:
-            lanes = gather(codes.cells, base, offsets, LANES)
-        store(work.tile, at, lanes)
+            lanes = gather(codes.cells, base, columns, LANES)
+        if way == 0 or way == LANES:
+            ahead = rows[i + LOOK_AHEAD] * codes.n_columns
+            prefetch(codes.cells, ahead + columns[0])
+            if way:
+                prefetch(codes.cells, ahead + columns[1])
+                prefetch(codes.cells, ahead + columns[2])
+            if way and codes.n_columns > 64:
+                prefetch(codes.cells, ahead + columns[3])
+                prefetch(codes.cells, ahead + columns[4])
+                prefetch(codes.cells, ahead + columns[5])
+                prefetch(codes.cells, ahead + columns[6])
+                prefetch(codes.cells, ahead + columns[7])
+        store(cells, at, lanes)
         extent, at = _widen(extent, lanes), at + tile.stride
     return extent
+
+
+@inlined
+def gather_column(codes: Codes, rows: np.ndarray, first: int, column: int) -> Lanes:
+    """The codes of eight rows."""
+    return gather_at(codes.cells, column, codes.n_columns, rows, first)
+
+
+@inlined
+def _gather_lone_column(codes: Codes, rows: np.ndarray, node: Node, tile: Tile, column: int, cells: np.ndarray) -> Extent:
+    """A lone column takes eight rows at a time. The last eight overlap those before."""
+    extent = _nothing()
+    for i in range(0, node.size, LANES):
+        first = minimum(i, node.size - LANES)
+        lanes = gather_column(codes, rows, node.start + first, column)
+        store(cells, tile.at + first, lanes)
+        extent = _widen(extent, lanes)
+    low = 0x7FFFFFFF - greatest(0x7FFFFFFF - (extent.low & 0x7FFFFFFF))
+    return Extent(full(low, np.int32), full(greatest(extent.high), np.int32), full(-greatest(0 - extent.missing), np.int32))
+
+
+@inlined
+def gather_dense(codes: Codes, members: Members, node: Node, tile: Tile, adjacent: bool, work: Work) -> Extent:
+    """Fill the tile with `work.columns`. With a stride under 8, each row overwrites the last one's unused lanes."""
+    columns = load(work.columns, 0)
+    if tile.stride == 1:
+        return _gather_lone_column(codes, members.rows, node, tile, np.int64(work.columns[0]), work.tile)
+    if adjacent:
+        return _gather_rows(codes, members.rows, node, tile, columns, 0, work.tile)
+    if tile.width <= 2:
+        return _gather_rows(codes, members.rows, node, tile, columns, 2, work.tile)
+    if tile.width <= 4:
+        return _gather_rows(codes, members.rows, node, tile, columns, 4, work.tile)
+    return _gather_rows(codes, members.rows, node, tile, columns, LANES, work.tile)
 
 
 @helper

@@ -56,7 +56,7 @@ def _like(kind: Any, dtype: Any) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, order: Any) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(I32, len(order))(list(order)))
+    return builder.shuffle_vector(vector, vector.type(ir.Undefined), ir.VectorType(I32, len(order))(list(order)))
 
 
 def _spread(context: Any, builder: Any, value: Any, kind: Any, wanted: Any) -> Any:
@@ -184,6 +184,7 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
 
 
 total = _reduction(lambda builder, is_float, a, b: builder.fadd(a, b) if is_float else builder.add(a, b))
+union = _reduction(lambda builder, _, a, b: builder.or_(a, b))
 greatest = _reduction(lambda builder, is_float, a, b: builder.select(_compare(builder, ">", is_float, a, b), a, b))
 
 
@@ -239,6 +240,19 @@ def view(_: Any, value: Any, dtype: Any) -> Any:
     """The same bits as another type."""
     result = _like(value, dtype.dtype)
     return result(value, dtype), lambda context, builder, _, a: builder.bitcast(a[0], context.get_value_type(result))
+
+
+@instruction
+def load_each(_: Any, array: Any, index: Any) -> Any:
+    """An int32, `array[index]`, in every lane."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        # As a float it is one load. As an integer, LLVM adds a shuffle.
+        place = builder.bitcast(address(context, builder, array, *args), ir.FloatType().as_pointer())
+        lanes = _spread(context, builder, builder.load(place), types.float32, LanesType(types.float32))
+        return builder.bitcast(lanes, ir.VectorType(I32, LANES))
+
+    return LanesType(types.int32)(array, types.int64), emit
 
 
 def _vector_address(context: Any, builder: Any, array: Any, args: Any) -> Any:
@@ -303,6 +317,22 @@ def gather(_: Any, array: Any, base: Any, offsets: Any, count: Any) -> Any:
         return lanes
 
     return result(array, types.int64, offsets, count), emit
+
+
+@instruction
+def gather_at(_: Any, array: Any, base: Any, step: Any, indices: Any, first: Any) -> Any:
+    """`array[base + step * indices[first : first + 8]]`"""
+    result = LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes, word = context.get_value_type(result)(None), args[1].type
+        for lane in range(LANES):
+            index = builder.load(address(context, builder, indices, args[3], builder.add(args[4], word(lane))))
+            place = builder.add(args[1], builder.mul(args[2], builder.sext(index, word)))
+            lanes = builder.insert_element(lanes, builder.load(address(context, builder, array, args[0], place)), I32(lane))
+        return lanes
+
+    return result(array, types.int64, types.int64, indices, types.int64), emit
 
 
 @instruction

@@ -26,6 +26,18 @@ def frozen(array: np.ndarray) -> np.ndarray:
     return view
 
 
+def aligned(size: int, dtype: type) -> np.ndarray:
+    """Uninitialised, and starting on a cache line. Reading back a vector that straddles two is five times slower."""
+    raw = np.empty(size + 16, dtype)
+    return raw[-raw.ctypes.data % 64 // raw.itemsize :][:size]
+
+
+def aligned_zeros(size: int, dtype: type) -> np.ndarray:
+    array = aligned(size, dtype)
+    array.fill(0)
+    return array
+
+
 def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 1) -> Any:
     """Emit the address of `span` items of a pointer, or of a flat array with its bounds checked."""
     if isinstance(kind, types.Array):
@@ -128,6 +140,17 @@ def bit_length(_: Any, number: Any) -> Any:
 def shift_down(_: Any, bits: Any, places: Any) -> Any:
     """`bits >> places`, filling with zeros."""
     return types.int64(types.int64, types.int64), lambda _, builder, __, args: builder.lshr(*args)
+
+
+@instruction
+def high_product(_: Any, first: Any, second: Any) -> Any:
+    """The upper word of an unsigned product."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        product = builder.mul(*(builder.zext(factor, ir.IntType(128)) for factor in args))
+        return builder.trunc(builder.lshr(product, product.type(64)), args[0].type)
+
+    return types.int64(types.int64, types.int64), emit
 
 
 @instruction

@@ -1,0 +1,59 @@
+"""Rows to predict, laid out so that a node's link gives the place to read and its test needs one comparison.
+
+A row has a key per column, after one that sends nothing right and so holds walkers in their leaves. Where
+values are missing each key is doubled: a missing value is the least key in the first copy and the greatest in
+the second, and a node reads the copy that sends it the way it learned. A category's key is the sign bit,
+against which the test is compared once it is shifted by the level.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.lanes import where
+from ensemblage.engine.table import INLINE_LEVELS, SIGN, order_key
+from ensemblage.engine.values import Values, dense_value
+
+
+class Rows(NamedTuple):
+    keys: np.ndarray
+    levels: np.ndarray
+
+
+@helper
+def lay_out_dense(values: Values, level_counts: np.ndarray, has_categories: bool, first: int, end: int, doubled: int, rows: Rows) -> bool:
+    """Returns False if it meets a missing value and is not `doubled`."""
+    at = 0
+    for row in range(first, end):
+        rows.keys[at] = rows.keys[at + doubled] = 0
+        complete = True
+        for column in range(values.n_columns):
+            value, at = dense_value(values, row, column), at + 1 + doubled
+            key, is_present = order_key(value), value == value
+            if doubled:
+                if has_categories:
+                    is_category = level_counts[column] > 0
+                    level = np.int32(where(is_category, where(is_present, value, -1.0), 0.0))
+                    rows.levels[at] = rows.levels[at + 1] = level
+                    key, is_present = where(is_category, SIGN, key), is_present & (level < INLINE_LEVELS)
+                rows.keys[at], rows.keys[at + 1] = where(is_present, key, 0), where(is_present, key, -1)
+            else:
+                rows.keys[at] = key
+                complete &= is_present
+        if not complete:
+            return False
+        at += 1 + doubled
+    return True
+
+
+@inlined
+def lay_out_sparse(values: Values, first: int, end: int, erase: bool, rows: Rows) -> None:
+    """Write the non-zeros into doubled rows of zeros, or take them out again."""
+    for row in range(first, end):
+        at = 2 * (row - first) * (values.n_columns + 1)
+        rows.keys[at] = rows.keys[at + 1] = 0
+        for cell in range(values.row_starts[row], values.row_starts[row + 1]):
+            value, place = where(erase, 0.0, values.doubles[cell]), at + 2 * (values.cell_columns[cell] + 1)
+            key, is_present = order_key(value), value == value
+            rows.keys[place], rows.keys[place + 1] = where(is_present, key, 0), where(is_present, key, -1)
