@@ -23,7 +23,9 @@ def main(folder):
     for name, published in PAPER.items():
         X = pd.read_parquet(Path(folder) / f"{name}.parquet")
         y, splits = X.pop("target"), ShuffleSplit(100, test_size=0.1, random_state=0)
-        error = 100 * (1 - cross_val_score(RandomForestClassifier(max_features=1, random_state=0), X, y, cv=splits).mean())
+        error = 100 * (
+            1 - cross_val_score(RandomForestClassifier(max_features=1, random_state=0), X, y, cv=splits).mean()
+        )
         print_row(name, f"{error:.1f}", published, f"{error - published:+.1f}")
 
 

@@ -1,6 +1,6 @@
 """Working memory, file size and start-up time of a forest, beside scikit-learn's. Needs Linux.
 
-    python benchmarks/footprint.py FOLDER
+python benchmarks/footprint.py FOLDER
 """
 
 import os

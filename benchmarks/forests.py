@@ -25,7 +25,9 @@ load = functools.cache(tables.load)
 def measure(library, forest, folder, name, seed):
     """Seconds to fit, seconds to predict, and the test score. Peers get their fastest input, untimed."""
     split = load(folder, name, numbers_only=library != OURS)
-    kind = getattr(importlib.import_module(MODULES[library]), forest + ("Regressor" if split.regression else "Classifier"))
+    kind = getattr(
+        importlib.import_module(MODULES[library]), forest + ("Regressor" if split.regression else "Classifier")
+    )
     kind(2, n_jobs=THREADS).fit(split.X[:999], split.y[:999]).predict(split.X_test[:999])
     model = kind(100, n_jobs=THREADS, random_state=seed)
     fit = seconds(model.fit, split.X, split.y)
@@ -41,7 +43,7 @@ def take_turns(processes, forest, folder, name):
     for seed in range(5):
         for library, process in processes.items():
             if seed and library != OURS:
-                own, other = runs[library][0], next(runs[each][0] for each in runs if each not in (OURS, library))
+                own, other = (runs[library][0], next(runs[each][0] for each in runs if each not in (OURS, library)))
                 if own[0] > max(60, 1.2 * other[0]) and own[1] > 1.2 * other[1]:
                     continue
             time.sleep(0.1)  # For the last library's threads to stop spinning.
@@ -57,7 +59,19 @@ def main():
     parser.add_argument("--tables", nargs="+")
     arguments = parser.parse_args()
     ratios = {"Fit": {}, "Prediction": {}}
-    print_header("Table", "Forest", "Fit (s)", "oneDAL", "scikit-learn", "Ratio", "Predict (ms)", "Ratio", "Score", "oneDAL", "scikit-learn")
+    print_header(
+        "Table",
+        "Forest",
+        "Fit (s)",
+        "oneDAL",
+        "scikit-learn",
+        "Ratio",
+        "Predict (ms)",
+        "Ratio",
+        "Score",
+        "oneDAL",
+        "scikit-learn",
+    )
     for name in arguments.tables or [*tables.tasks(arguments.folder), *tables.SYNTHETIC]:
         with ExitStack() as stack:
             processes = {library: stack.enter_context(own_process()) for library in MODULES}
@@ -75,13 +89,16 @@ def main():
                     f"{1000 * predictions[0]:.1f}",
                     f"**{prediction:.1f}**",
                     *(f"{mean(own):.4f}" for own in scores[:2]),
-                    f"{mean(scores[2]):.4f}" + (f" ± {(max(scores[2]) - min(scores[2])) / 2:.4f}" if len(scores[2]) > 1 else ""),
+                    f"{mean(scores[2]):.4f}"
+                    + (f" ± {(max(scores[2]) - min(scores[2])) / 2:.4f}" if len(scores[2]) > 1 else ""),
                 )
     print_header("Against the faster peer", "Forest", "Geometric mean", "Worst table")
     for job, by_table in ratios.items():
         for forest in FORESTS:
             own = {name: ratio for (name, kind), ratio in by_table.items() if kind == forest}
-            print_row(job, forest, f"{geometric_mean(own.values()):.1f}", f"{min(own.values()):.1f} ({min(own, key=own.get)})")
+            print_row(
+                job, forest, f"{geometric_mean(own.values()):.1f}", f"{min(own.values()):.1f} ({min(own, key=own.get)})"
+            )
 
 
 if __name__ == "__main__":

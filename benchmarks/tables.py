@@ -38,13 +38,7 @@ def load(folder, name, *, numbers_only):
     if name in SYNTHETIC:
         rows = SYNTHETIC[name]
         X, y = make_classification(
-            rows + rows // 4,
-            28,
-            n_informative=14,
-            n_redundant=4,
-            n_clusters_per_class=8,
-            flip_y=0.05,
-            random_state=0,
+            rows + rows // 4, 28, n_informative=14, n_redundant=4, n_clusters_per_class=8, flip_y=0.05, random_state=0
         )
         X = X.astype(np.float32)
         return Split(X[:rows], X[rows:], y[:rows], y[rows:], regression=False)

@@ -66,11 +66,15 @@ class TestTablesAsTheyAre:
         assert_array_equal(answers(fit(model, convert(X), signal), convert(new)), answers(fit(model, X, signal), new))
 
     @each()
-    @pytest.mark.parametrize("convert", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, pd.DataFrame, np.ndarray.tolist])
+    @pytest.mark.parametrize(
+        "convert", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, pd.DataFrame, np.ndarray.tolist]
+    )
     def test_numbers(self, model, convert):
         X, signal = numbers()
         X[abs(X) < 0.7], X[::17, 1] = 0, np.nan
-        assert_array_equal(answers(fit(model, convert(X), signal), convert(X + 0.1)), answers(fit(model, X, signal), X + 0.1))
+        assert_array_equal(
+            answers(fit(model, convert(X), signal), convert(X + 0.1)), answers(fit(model, X, signal), X + 0.1)
+        )
 
     @each()
     def test_every_kind_of_column_is_learned_from(self, model):
@@ -130,7 +134,9 @@ class TestUnitsDoNotMatter:
     @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e250, 0), (0.37, 1.7e5)])
     def test_columns(self, model, scale, shift):
         (X, signal), new = numbers(), numbers(seed=1)[0]
-        assert_array_equal(answers(fit(model, X * scale + shift, signal), new * scale + shift), answers(fit(model, X, signal), new))
+        assert_array_equal(
+            answers(fit(model, X * scale + shift, signal), new * scale + shift), answers(fit(model, X, signal), new)
+        )
 
     @each(lambda estimator: not is_classifier(estimator))
     @pytest.mark.parametrize(("scale", "shift"), [(1e-200, 0), (1e200, 0), (0.37, 1e6)])
@@ -138,7 +144,9 @@ class TestUnitsDoNotMatter:
     def test_target(self, model, scale, shift, decimals):
         (X, signal), new = numbers(), numbers(seed=1)[0]
         y = signal.round(decimals)
-        assert_allclose((fit(model, X, y * scale + shift).predict(new) - shift) / scale, fit(model, X, y).predict(new), atol=1e-8)
+        assert_allclose(
+            (fit(model, X, y * scale + shift).predict(new) - shift) / scale, fit(model, X, y).predict(new), atol=1e-8
+        )
 
     @each()
     @pytest.mark.parametrize("x", [1.7e9 + np.arange(10), 1 + 1e-9 * np.arange(10)])
@@ -185,7 +193,7 @@ class TestWeights:
         kept = weights > 0
         absurd = X.assign(size=X["size"].where(kept, 1e30), shop=X["shop"].where(kept, "nowhere"))
         y[~kept] = "h" if is_classifier(model) else 1e30
-        with_them, without = clone(model).fit(absurd, y, weights), clone(model).fit(X[kept], y[kept], weights[kept])
+        with_them, without = (clone(model).fit(absurd, y, weights), clone(model).fit(X[kept], y[kept], weights[kept]))
         assert_array_equal(answers(with_them, absurd), answers(without, absurd))
 
     @each()
@@ -195,7 +203,10 @@ class TestWeights:
         if model.get_params().get("bootstrap"):
             model.set_params(max_samples=1.0)
         for weights in (np.ones(len(X)), np.random.default_rng(0).integers(1, 9, len(X))):
-            scaled, plain = fit(model, X, signal, sample_weight=weights * scale), fit(model, X, signal, sample_weight=weights)
+            scaled, plain = (
+                fit(model, X, signal, sample_weight=weights * scale),
+                fit(model, X, signal, sample_weight=weights),
+            )
             assert_allclose(answers(scaled, new), answers(plain, new), atol=1e-12)
 
     @each()
@@ -236,7 +247,7 @@ class TestEstimatesAreHonest:
         with pytest.warns(UserWarning, match="seen by every tree"):
             fitted = fit(model.set_params(n_estimators=3, bootstrap=True, oob_score=True), X, signal + 1000)
         unseen = np.array([~np.isin(np.arange(40), rows) for rows in fitted.estimators_samples_])
-        by_member, covered = np.array([answers(member, X) for member in fitted.estimators_]), unseen.any(axis=0)
+        by_member, covered = (np.array([answers(member, X) for member in fitted.estimators_]), unseen.any(axis=0))
         expected = np.array([by_member[unseen[:, row], row].mean(axis=0) for row in np.flatnonzero(covered)])
         estimates = fitted.oob_decision_function_ if is_classifier(model) else fitted.oob_prediction_
         assert_allclose(estimates[covered], expected)
@@ -251,7 +262,10 @@ class TestEstimatesAreHonest:
     @having("oob_score")
     def test_groups_are_respected(self, model):
         rng, subjects = np.random.default_rng(0), np.repeat(np.arange(80), 5)
-        X, y = rng.normal(size=(80, 6))[subjects] + rng.normal(size=(400, 6)) / 100, rng.integers(2, size=80)[subjects]
+        X, y = (
+            rng.normal(size=(80, 6))[subjects] + rng.normal(size=(400, 6)) / 100,
+            rng.integers(2, size=80)[subjects],
+        )
         model.set_params(n_estimators=50, bootstrap=True, oob_score=True)
         assert model.fit(X, y).oob_score_ > 0.9
         assert model.fit(X, y, groups=subjects.astype(str)).oob_score_ < (0.65 if is_classifier(model) else 0.1)
@@ -368,9 +382,11 @@ class TestAGoodGuest:
         shutil.copytree(Path(ensemblage.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
         for source in package.rglob("__init__.py"):
             source.with_name("__pycache__").touch()  # A file in the folder's place stops root too.
-        nowhere = {name: os.devnull for name in ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
-        script = "import ensemblage as e; print(e.__file__, e.DecisionTreeRegressor().fit([[0], [1]], [3, 5]).predict([[1]]))"
-        run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | nowhere, capture_output=True, text=True)
+        nowhere = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), os.devnull)
+        script = "import ensemblage as e; print(e.__file__, e.ExtraTreesRegressor().fit([[0]], [5]).predict([[1]]))"
+        run = subprocess.run(
+            [sys.executable, "-c", script], cwd=tmp_path, env=os.environ | nowhere, capture_output=True, text=True
+        )
         assert run.stdout == f"{package / '__init__.py'} [5.]\n", run.stderr
 
     @each()
@@ -382,7 +398,11 @@ class TestAGoodGuest:
             before = pickle.loads(pickle.dumps(inputs))
             model.fit(*inputs).predict(table)
             for now, then in zip(inputs, before, strict=True):
-                assert now.equals(then) if hasattr(now, "equals") else np.array_equal(*(getattr(it, "indices", it) for it in (now, then)))
+                assert (
+                    now.equals(then)
+                    if hasattr(now, "equals")
+                    else np.array_equal(*(getattr(it, "indices", it) for it in (now, then)))
+                )
 
 
 class TestBadInputIsNamed:

@@ -48,7 +48,11 @@ def test_a_model_comes_back_whole(forest, table, path):
     assert vars(loaded).keys() == vars(forest).keys()
     for name in ("classes_", "feature_names_in_", "oob_decision_function_", "oob_score_", "estimators_samples_"):
         assert_equal(getattr(loaded, name), getattr(forest, name))
-    assert (loaded.schema_, loaded.class_weight, loaded.oob_score) == (forest.schema_, {"a": 2}, balanced_accuracy_score)
+    assert (loaded.schema_, loaded.class_weight, loaded.oob_score) == (
+        forest.schema_,
+        {"a": 2},
+        balanced_accuracy_score,
+    )
     X, signal = table
     for model in (loaded, original := copy.deepcopy(forest)):
         model.set_params(warm_start=True, n_estimators=33, oob_score=False).fit(X, target(model, signal))
@@ -57,7 +61,15 @@ def test_a_model_comes_back_whole(forest, table, path):
 
 @pytest.mark.parametrize(
     "labels",
-    [[False, True], [-1, 2**40], [1.0, 2.0], ["é", "=b"], np.array([b"a", b"b"]), pd.Series(["a", "b"]), np.array([0, 1], "M8[D]")],
+    [
+        [False, True],
+        [-1, 2**40],
+        [1.0, 2.0],
+        ["é", "=b"],
+        np.array([b"a", b"b"]),
+        pd.Series(["a", "b"]),
+        np.array([0, 1], "M8[D]"),
+    ],
 )
 def test_labels_keep_their_type(labels, tmp_path):
     model = DecisionTreeClassifier().fit([[0], [1]], labels)
@@ -133,7 +145,9 @@ def test_bad_content_under_a_good_checksum_is_refused_or_sound(forest, table, pa
     assert 0 < refused < 300
 
 
-@pytest.mark.parametrize("change", [{"kind": "os.system"}, {"width": 2**40}, {"classes": None}, {"parameters": {"x": 1}}])
+@pytest.mark.parametrize(
+    "change", [{"kind": "os.system"}, {"width": 2**40}, {"classes": None}, {"parameters": {"x": 1}}]
+)
 def test_a_wrong_description_is_refused(forest, path, change):
     container.write(path, {"model": records.describe(forest) | change, "notes": {}})
     with pytest.raises(ModelFileError, match="damaged"):

@@ -72,9 +72,7 @@ def test_labels_keep_their_spelling_but_are_never_formulas(run, labels, written)
     run("fit t.csv --target y --model tree", t="x,y\n" + rows * 2)
     answers = run("predict t.ens t.csv")
     assert answers.predictions == (written or labels) * 2
-    assert [float(answers.rows[x][f"probability_{label}"]) for x, label in enumerate(labels)] == [1] * len(
-        labels
-    )
+    assert [float(answers.rows[x][f"probability_{label}"]) for x, label in enumerate(labels)] == [1] * len(labels)
 
 
 @pytest.mark.parametrize(

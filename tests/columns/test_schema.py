@@ -78,9 +78,7 @@ def test_a_wide_mixed_frame(build):
     assert_array_equal(learn_schema(build(columns), rows=np.array([1]))[1][0, 4:], expected[1, 4:])
 
 
-@pytest.mark.parametrize(
-    "names", [[0, 1], [True, False], [("a", 1), ("a", 2)], list(pd.date_range("2020", periods=2))]
-)
+@pytest.mark.parametrize("names", [[0, 1], [True, False], [("a", 1), ("a", 2)], list(pd.date_range("2020", periods=2))])
 def test_names_need_not_be_strings(names):
     table = PEOPLE.set_axis(pd.Index(names), axis=1)
     schema, _ = learn_schema(table)
@@ -90,9 +88,7 @@ def test_names_need_not_be_strings(names):
     assert_array_equal(schema.convert_record(table.iloc[0, ::-1]), NUMBERS[:1])
 
 
-@pytest.mark.parametrize(
-    "table", [PEOPLE.set_axis(["a", "a"], axis=1), pa.table([[1], [2]], names=["a", "a"])]
-)
+@pytest.mark.parametrize("table", [PEOPLE.set_axis(["a", "a"], axis=1), pa.table([[1], [2]], names=["a", "a"])])
 def test_duplicate_names_are_refused(table):
     with pytest.raises(ValueError, match=r"(?s)duplicate column names.*'a'"):
         learn_schema(table)

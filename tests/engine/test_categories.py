@@ -24,7 +24,7 @@ def named(levels):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_best_of_all_sets_is_found(n_rows, seed):
     rng = np.random.default_rng(seed)
-    levels, y, weights = rng.integers(7, size=n_rows), rng.normal(size=(n_rows, 1)), rng.lognormal(size=n_rows)
+    levels, y, weights = (rng.integers(7, size=n_rows), rng.normal(size=(n_rows, 1)), rng.lognormal(size=n_rows))
     X, present = pd.DataFrame({"shop": named(levels)}), np.unique(levels)
     sets = (chosen for size in range(1, len(present)) for chosen in itertools.combinations(present, size))
     best = max(naive.gain("squared_error", y, weights, np.isin(levels, chosen)) for chosen in sets)
@@ -46,7 +46,9 @@ def test_levels_that_matter_only_together_are_learned(kind):
     assert_array_equal(kind(random_state=0).fit(X, y).predict(X), y)
 
 
-@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier, RandomForestRegressor, ExtraTreesRegressor])
+@pytest.mark.parametrize(
+    "kind", [RandomForestClassifier, ExtraTreesClassifier, RandomForestRegressor, ExtraTreesRegressor]
+)
 @pytest.mark.parametrize("n_levels", [50, 1000, 10**9])
 def test_a_useless_column_of_many_levels_costs_little(kind, n_levels):
     rng = np.random.default_rng(0)
@@ -55,7 +57,9 @@ def test_a_useless_column_of_many_levels_costs_little(kind, n_levels):
     y = signal + rng.normal(size=6000) * 0.5
     y = y > 0 if "Classifier" in kind.__name__ else y
     tables = X, X.assign(noise=named(rng.integers(n_levels, size=6000)))
-    without, with_noise = (kind(40, random_state=0).fit(each[:3000], y[:3000]).score(each[3000:], y[3000:]) for each in tables)
+    without, with_noise = (
+        kind(40, random_state=0).fit(each[:3000], y[:3000]).score(each[3000:], y[3000:]) for each in tables
+    )
     assert with_noise > without - 0.02
 
 

@@ -27,7 +27,9 @@ def test_codes_keep_order_and_merge_nothing(X, spaced):
     for values, own in zip(X.T, codes.T, strict=True):
         present = ~np.isnan(values)
         assert (own[present] >= 0).all()
-        assert_array_equal(rankdata(own[present], "dense") if spaced else own[present] + 1, rankdata(values[present], "dense"))
+        assert_array_equal(
+            rankdata(own[present], "dense") if spaced else own[present] + 1, rankdata(values[present], "dense")
+        )
 
 
 @numba.njit

@@ -43,7 +43,9 @@ def test_leaves_paths_and_means(kind, seed, n_levels, missing, n_classes):
 
 
 def test_all_of_the_first_64_levels_can_go_one_way():
-    shops = pd.DataFrame({"shop": [f"s{level}" for level in range(64)] * 3 + [f"s{level}" for level in range(64, 300)] * 2})
+    shops = pd.DataFrame(
+        {"shop": [f"s{level}" for level in range(64)] * 3 + [f"s{level}" for level in range(64, 300)] * 2}
+    )
     for sign in (1, -1):
         y = sign * (np.arange(len(shops)) < 64 * 3)
         assert_array_equal(DecisionTreeClassifier(max_depth=1).fit(shops, y).predict(shops), y)
@@ -63,7 +65,8 @@ def test_the_way_that_rows_are_divided_up_changes_nothing(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "arrange", [np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[:, ::2], lambda X: X[::-1].copy()[::-1], np.float32]
+    "arrange",
+    [np.asfortranarray, lambda X: np.repeat(X, 2, axis=1)[:, ::2], lambda X: X[::-1].copy()[::-1], np.float32],
 )
 def test_any_layout_is_read(arrange):
     X = np.random.default_rng(0).integers(99, size=(300, 5)) / 4

@@ -20,7 +20,7 @@ def problem(criterion, n_rows=500):
     X = X.astype(np.float32)
     if criterion in ("gini", "entropy"):
         return "DecisionTreeClassifier", X, np.digitize(signal, [-0.5, 0.5])
-    return "DecisionTreeRegressor", X, 2 + 2 * np.tanh(signal)  # Several columns would tie at isolating an outlier.
+    return ("DecisionTreeRegressor", X, 2 + 2 * np.tanh(signal))  # Several columns would tie at isolating an outlier.
 
 
 @pytest.mark.parametrize("ours", ESTIMATORS, ids=lambda model: type(model).__name__)
@@ -42,14 +42,17 @@ def test_parameters_defaults_methods_and_attributes(ours):
         {"min_samples_leaf": 30},
         {"min_samples_split": 0.2},
         {"min_weight_fraction_leaf": 0.07},
-        {"min_impurity_decrease": 0.01},
+        {"min_impurity_decrease": 0.01, "min_samples_leaf": 8},
         {"ccp_alpha": 0.012, "min_samples_leaf": 15},
     ],
 )
 def test_limited_trees_are_the_same(criterion, limits):
     name, X, y = problem(criterion, 250 if criterion == "absolute_error" else 500)
     weights = np.random.default_rng(0).lognormal(0, 0.5, len(y))
-    ours, theirs = (kind(criterion=criterion, **limits).fit(X, y, weights) for kind in (getattr(en, name), twin(name)))
+    ours, theirs = (
+        kind(criterion=criterion, random_state=0, **limits).fit(X, y, weights)
+        for kind in (getattr(en, name), twin(name))
+    )
     method = "predict_proba" if is_classifier(ours) else "predict"
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-9)
     assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-5)

@@ -18,7 +18,9 @@ def test_monotonic_constraints_hold_everywhere(model, limit, commoner):
     X[::9, 0] = np.nan
     y = signal > 0.5 - commoner if is_classifier(model) else np.exp(signal / 4)
     for criterion in ["gini", "entropy"] if is_classifier(model) else ["squared_error", "poisson", "absolute_error"]:
-        fitted = clone(model).set_params(criterion=criterion, max_leaf_nodes=limit, monotonic_cst={0: 1, 3: -1}).fit(X, y)
+        fitted = (
+            clone(model).set_params(criterion=criterion, max_leaf_nodes=limit, monotonic_cst={0: 1, 3: -1}).fit(X, y)
+        )
         for column, direction in ((0, 1), (3, -1)):
             grid = np.repeat(X[1:9], 50, axis=0)
             grid[:, column] = np.tile(np.linspace(-3, 3, 50), 8)
@@ -32,10 +34,14 @@ def test_categories_cannot_be_constrained():
         RandomForestRegressor(monotonic_cst={"shop": 1}).fit(*mixed())
 
 
-@pytest.mark.parametrize(("class_weight", "share"), [(None, 0.1), ("balanced", 0.5), ({"rare": 3}, 0.25), ({"rare": 0}, 0)])
+@pytest.mark.parametrize(
+    ("class_weight", "share"), [(None, 0.1), ("balanced", 0.5), ({"rare": 3}, 0.25), ({"rare": 0}, 0)]
+)
 def test_class_weights_shift_a_leaf(class_weight, share):
     X, y = np.zeros((100, 1)), ["common"] * 90 + ["rare"] * 10
-    assert_allclose(DecisionTreeClassifier(class_weight=class_weight).fit(X, y).predict_proba(X[:1]), [[1 - share, share]])
+    assert_allclose(
+        DecisionTreeClassifier(class_weight=class_weight).fit(X, y).predict_proba(X[:1]), [[1 - share, share]]
+    )
     forest = RandomForestClassifier(300, class_weight=class_weight, random_state=0).fit(X, y)
     assert_allclose(forest.predict_proba(X[:1]), [[1 - share, share]], atol=0.01)
 

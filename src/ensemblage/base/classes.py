@@ -60,7 +60,9 @@ class Classes:
         """Values per leaf. For two classes, a leaf holds only the share of the second."""
         return 1 if len(self.labels) == 1 and self.count <= 2 else self.count
 
-    def matches(self, other: "Classes") -> bool:
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Classes):
+            return False
         ours, theirs = self.labels + self.places, other.labels + other.places
         return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
 

@@ -26,7 +26,7 @@ class Training:
     groups: np.ndarray | None  # Numbered from 0.
 
     def fingerprint(self) -> int:
-        """Tells a later fit whether it has the same rows in the same order. It reads a spread of X, and all the rest."""
+        """Tells a later fit whether it has the same rows in the same order. Of X it reads only a spread."""
         spread = self.matrix[:: 1 + self.matrix.size // 2**16]
         cells = spread.data if sparse.issparse(spread) else spread
         checksum = 0

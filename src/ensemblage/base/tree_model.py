@@ -21,7 +21,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
     def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
         """Become fitted with these, forgetting any earlier fit."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            del vars(self)[name]
+            delattr(self, name)
         self.schema_, self._classes = schema, classes
         self._predictor = Predictor(table, schema.level_counts)
         self.n_features_in_ = schema.n_columns

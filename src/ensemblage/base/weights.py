@@ -21,7 +21,9 @@ def read_numbers(values: Any, name: str) -> np.ndarray:
 def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if sample_weight is None:
         return None
-    weights = read_numbers(np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight, "sample_weight")
+    weights = read_numbers(
+        np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight, "sample_weight"
+    )
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:

@@ -16,18 +16,14 @@ from typer import Argument, Option
 from ensemblage.cli.console import InputError, quoted, remark, say
 from ensemblage.cli.options import MODELS, DateOrder, DecimalMark, Hints, Plan, Task
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Model = StrEnum("Model", {name: name for name in MODELS})  # type: ignore[misc]
 TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV or Parquet file.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text that is not Unicode.")]
 Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers such as 1,234.")]
 Dates = Annotated[DateOrder | None, Option(help="The order of dates such as 01/02/2024.")]
-Missing = Annotated[
-    list[str] | None, Option(metavar="VALUE", help="Another spelling of no value. Repeatable.")
-]
+Missing = Annotated[list[str] | None, Option(metavar="VALUE", help="Another spelling of no value. Repeatable.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -53,9 +49,7 @@ def fit(
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
     model: Annotated[Model, Option(help="The kind of model.")] = Model[Plan.model],
     task: Annotated[Task | None, Option(help="Inferred from the target if not given.")] = None,
-    out: Annotated[
-        Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")
-    ] = None,
+    out: Annotated[Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")] = None,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")] = Plan.seed,
     trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="100 by default.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")] = None,

@@ -98,8 +98,7 @@ def _describe(source: str, body: bytes, layout: Layout, offset: int, row: str, c
         found = len(next(records(row + "\n", layout.separator)).cells)
         mend = "Add the missing" if found < layout.width else "Quote any cell that holds a"
         fault = (
-            f"has {counted(found, 'cell')} instead of {layout.width}. "
-            f"{mend} {layout.separator!r}, or delete the line"
+            f"has {counted(found, 'cell')} instead of {layout.width}. {mend} {layout.separator!r}, or delete the line"
         )
     return f"{source}, line {line}: {quoted(row)} {fault}."
 

@@ -36,9 +36,7 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     features = {name: values for name, values in features.items() if values.null_count < len(values)}
     if not features:
         raise InputError(f"{path} has no column to learn from, apart from the target.")
-    _tell(
-        "Table", f"{path}: {counted(len(target.y), 'row')}, {counted(len(features), 'column')} to learn from"
-    )
+    _tell("Table", f"{path}: {counted(len(target.y), 'row')}, {counted(len(features), 'column')} to learn from")
     _tell_columns(columns, features)
     _tell("Task", _describe_task(target, plan))
 

@@ -105,9 +105,7 @@ def _settle(table: Table, name: str, found: Survey, remembered: str, shown_in_fi
     raise InputError(f"{table.cite(name, _first_row(found, two_ways))} {cause}. Pass {choices}.")
 
 
-def _refuse_strays(
-    table: Table, name: str, found: Survey, values: pa.Array, form: Form, inferred: bool
-) -> None:
+def _refuse_strays(table: Table, name: str, found: Survey, values: pa.Array, form: Form, inferred: bool) -> None:
     strays = found.unread(values)
     if not strays.true_count:
         return

@@ -23,9 +23,7 @@ def predict_file(model_path: Path, path: Path, out: Path | None, hints: Hints) -
     typed = is_parquet(out)
     model, saved = load_with_notes(model_path)
     notes = Notes.recall(model, saved)
-    hints = replace(
-        hints, encoding=hints.encoding or notes.encoding, missing=(*notes.missing, *hints.missing)
-    )
+    hints = replace(hints, encoding=hints.encoding or notes.encoding, missing=(*notes.missing, *hints.missing))
     columns = read_columns(read_table(path, notes.forms, hints.encoding), notes.forms, hints)
     X = pa.table({name: column.values for name, column in columns.items()})
     _remark_on_novelties(model, X, notes)

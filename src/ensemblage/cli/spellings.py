@@ -28,13 +28,10 @@ UNIT = re.compile(r"[-+(]?([$€£¥₹]) ?[-\d.,' ]+\)?|[-+]?[\d.,' ]*\d(?: ?([
 _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? ?([AaPp][Mm])? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK)
 _DATE = re.compile(
-    r"(\d{4}|\d\d?|[A-Za-z]{3,9})[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4}|\d\d?)"
-    + f"(?:(?:T|,? +)({_CLOCK}))?"
+    r"(\d{4}|\d\d?|[A-Za-z]{3,9})[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4}|\d\d?)" + f"(?:(?:T|,? +)({_CLOCK}))?"
 )
 _MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, None)
-}
+_MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, None)}
 
 
 def read_numbers(texts: pa.Array, decimal: str, thousands: str) -> pa.Array:
@@ -102,9 +99,7 @@ def _groups(pattern: re.Pattern[str], text: str) -> tuple[str, ...]:
 def _parse_time(text: str) -> time:
     hour, minute, second, fraction, half, zone = _groups(_TIME, text)
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
-    return time.fromisoformat(
-        f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{zone.replace('UTC', 'Z')}"
-    )
+    return time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{zone.replace('UTC', 'Z')}")
 
 
 def _parse_date(text: str, day_first: bool) -> datetime:

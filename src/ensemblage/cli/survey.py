@@ -42,9 +42,7 @@ class Survey:
         return pc.and_(pc.is_valid(values if self.texts is None else self.texts), pc.is_null(values))
 
 
-def survey(
-    column: pa.ChunkedArray, kind: str | None, unit: str = "", missing: Collection[str] = ()
-) -> Survey:
+def survey(column: pa.ChunkedArray, kind: str | None, unit: str = "", missing: Collection[str] = ()) -> Survey:
     """Read a column as `kind`, or as whatever it looks like if that is None."""
     cells = column.combine_chunks()
     if kind == "empty":

@@ -13,9 +13,7 @@ from ensemblage.columns.schema import Schema, column_reader
 from ensemblage.columns.table import assemble
 
 
-def learn_schema(
-    X: Any, rows: np.ndarray | None = None, extending: Schema | None = None
-) -> tuple[Schema, Matrix]:
+def learn_schema(X: Any, rows: np.ndarray | None = None, extending: Schema | None = None) -> tuple[Schema, Matrix]:
     """Learn each column's kind and levels, and return them with the table as numbers.
 
     Parameters

@@ -15,9 +15,7 @@ def write(n_columns: int, names: Names | None, special: Special) -> dict[str, An
     return {
         "n_columns": n_columns,
         "names": _as_lists(names),
-        "special": [
-            {"index": index, "kind": kind, "levels": list(levels)} for index, kind, levels in special
-        ],
+        "special": [{"index": index, "kind": kind, "levels": list(levels)} for index, kind, levels in special],
     }
 
 
@@ -60,9 +58,7 @@ def _is_scalar(value: Any) -> bool:
 
 
 def _fields(content: Any, *keys: str) -> list[Any]:
-    _require(
-        isinstance(content, dict) and content.keys() == set(keys), f"expected the keys {', '.join(keys)}"
-    )
+    _require(isinstance(content, dict) and content.keys() == set(keys), f"expected the keys {', '.join(keys)}")
     return [content[key] for key in keys]
 
 

@@ -84,9 +84,7 @@ def assemble(
     if not separate:
         matrix = take(table.numbers())
     elif isinstance(table, SparseTable):
-        matrix = replace_columns(
-            take(table.numbers()), {position: convert(position) for position in separate}
-        )
+        matrix = replace_columns(take(table.numbers()), {position: convert(position) for position in separate})
     else:
         n_rows, n_columns = table.shape
         matrix = np.empty((n_rows if rows is None else len(rows), n_columns), order="F")

@@ -13,7 +13,8 @@ import numpy as np
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, Lanes, maximum, view, where
 from ensemblage.engine.native.machine import bare
-from ensemblage.engine.native.threads import share
+from ensemblage.engine.native.memory import scratch
+from ensemblage.engine.native.threads import stream
 
 MISSING = -1  # The least code when signed and the greatest when unsigned, so either extreme can ignore it.
 MAX_ROWS = 2**27  # Leaves room to move spaced codes up, and to give each row several of a node's 2**30 units.
@@ -25,7 +26,7 @@ _CELLS_PER_TASK = 2**16
 
 
 class Codes(NamedTuple):
-    """Dense: `cells` by row, so that a row's columns share cache lines. Sparse: `cells` by column, beside `cell_rows`."""
+    """Dense `cells` are by row, so a row's columns share cache lines. Sparse ones are by column."""
 
     n_rows: int
     n_columns: int
@@ -35,6 +36,8 @@ class Codes(NamedTuple):
     column_starts: np.ndarray = np.empty(0, np.int64)
     cell_rows: np.ndarray = np.empty(0, np.int32)
     zero_codes: np.ndarray = np.empty(0, np.int32)
+    row_starts: np.ndarray = np.empty(0, np.int64)  # With `row_columns`: where the cells are, by row.
+    row_columns: np.ndarray = np.empty(0, np.int32)
 
 
 @inlined
@@ -101,7 +104,9 @@ def _sorting_order(values: np.ndarray) -> np.ndarray:
     """Of each row. Counts, pixels and levels fit 16 bits, where NumPy's stable sort is a much quicker radix sort."""
     with np.errstate(invalid="ignore"):
         for dtype in (np.uint8, np.uint16):
-            if (values[:, :16].astype(dtype) == values[:, :16]).all() and ((small := values.astype(dtype)) == values).all():
+            if (values[:, :16].astype(dtype) == values[:, :16]).all() and (
+                (small := values.astype(dtype)) == values
+            ).all():
                 return small.argsort(kind="stable")
     return values.argsort()
 
@@ -112,12 +117,15 @@ def _encode_dense(matrix: np.ndarray, ways: np.ndarray, codes: Codes, threads: i
 
     def encode_columns(first: int) -> None:
         chosen = slice(first, first + width)
-        values = np.fmin(matrix[:, chosen].T, np.inf, dtype=np.float64, order="C")  # NaN would slow the sort.
+        columns = matrix[:, chosen].T
+        values = scratch(columns.size, np.float64).reshape(columns.shape)
+        np.fmin(columns, np.inf, out=values)  # NaN would slow the sort.
         places = np.arange(len(values) + 1)
         steps = first + places, n_columns
         _code_columns(values.ravel(), _sorting_order(values).ravel(), places * n_rows, ways[chosen], codes.cells, steps)
 
-    share(encode_columns, range(0, n_columns, width), threads)
+    firsts = range(0, n_columns, width)
+    list(stream(encode_columns, firsts, threads) if len(firsts) > 1 else map(encode_columns, firsts))
 
 
 def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray) -> Codes:
@@ -134,8 +142,13 @@ def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray) -> C
     zeros = starts[1:][has_zero] - 1
     zero_codes = np.zeros(n_columns, np.int32)
     zero_codes[has_zero] = cells[zeros]
-    rows = by_column.indices.astype(np.int32)
-    return Codes(n_rows, n_columns, level_counts, np.delete(cells, zeros), True, column_starts, rows, zero_codes)
+    rows, by_row = (
+        by_column.indices.astype(np.int32),
+        (matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32)),
+    )
+    return Codes(
+        n_rows, n_columns, level_counts, np.delete(cells, zeros), True, column_starts, rows, zero_codes, *by_row
+    )
 
 
 def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int) -> Codes:
@@ -149,6 +162,6 @@ def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int)
         if level_counts.any():
             raise ValueError("A sparse matrix cannot hold columns of categories.")
         return _encode_sparse(matrix, ways, level_counts)
-    codes = Codes(n_rows, n_columns, level_counts, np.zeros(n_rows * n_columns + LANES, np.int32))
+    codes = Codes(n_rows, n_columns, level_counts, np.empty(n_rows * n_columns + LANES, np.int32))
     _encode_dense(matrix, ways, codes, threads)
     return codes

@@ -32,7 +32,10 @@ def _narrowed(array: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         for dtype in (np.uint8, np.uint16, np.uint32, *((np.float32,) if array.dtype.kind == "f" else ())):
             parts = (array[:256], array)  # Most types fail within the first few items.
-            if all(np.array_equal(part.astype(dtype).astype(part.dtype).view(np.uint8), part.view(np.uint8)) for part in parts):
+            if all(
+                np.array_equal(part.astype(dtype).astype(part.dtype).view(np.uint8), part.view(np.uint8))
+                for part in parts
+            ):
                 return array.astype(dtype)
     return array
 
@@ -51,7 +54,10 @@ def pack(table: NodeTable) -> dict[str, np.ndarray]:
         "tests": tests[~is_leaf],
         "is_impure": np.packbits(is_impure),
         "impurity": table.impurity[is_impure],
-        **{name: getattr(table, name) for name in ("leaf_rows", "leaf_weights", "words", "entry_places", "entry_values")},
+        **{
+            name: getattr(table, name)
+            for name in ("leaf_rows", "leaf_weights", "words", "entry_places", "entry_values")
+        },
         **leaves,
     }
     return {name: _narrowed(array) for name, array in arrays.items()}
@@ -112,7 +118,7 @@ def unpack(arrays: Mapping[str, np.ndarray], width: int, level_counts: np.ndarra
     sizes = _read(arrays, "sizes", np.int64, arrays["sizes"].size).reshape(-1, 4)
     require(sizes.size and _within(sizes, 0, OFFSET), "the trees' sizes are impossible")
     starts = np.cumulative_sum(sizes, axis=0, include_initial=True)
-    n_nodes, n_leaves, n_words, n_entries = starts[-1]
+    n_nodes, n_leaves, n_words, n_entries = map(int, starts[-1])
     require(n_nodes <= MAX_NODES, "there are too many nodes")
 
     flags = _read(arrays, "links", np.int64, n_nodes)
@@ -131,7 +137,7 @@ def unpack(arrays: Mapping[str, np.ndarray], width: int, level_counts: np.ndarra
     nodes[~is_split, TEST] = _unpack_leaves(arrays, width, starts)
     is_impure = np.unpackbits(_read(arrays, "is_impure", np.uint8, (n_nodes + 7) // 8), count=n_nodes).view(bool)
     impurity = np.zeros(n_nodes)
-    impurity[is_impure] = _read(arrays, "impurity", np.float64, np.count_nonzero(is_impure))
+    impurity[is_impure] = _read(arrays, "impurity", np.float64, int(is_impure.sum()))
     table = NodeTable(
         width,
         starts,

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.engine.native.machine import frozen
+from ensemblage.engine.native.lanes import LANES
+from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.native.threads import share
 from ensemblage.engine.rows import Rows
 from ensemblage.engine.table import SIGN, NodeTable
@@ -13,7 +14,7 @@ from ensemblage.engine.walk import BLOCK, Trees, Walkers, walk
 
 _KEYS_AT_ONCE = 2**18
 _WALKS_FOR_THREADS = 2**14
-_WALKS_PER_TASK = 2**21  # A fraction of a second, so that Ctrl-C is seen.
+_WALKS_PER_TASK = 2**20  # A fraction of a second, so that Ctrl-C is seen.
 
 _NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.empty(0, np.int64)
 
@@ -24,7 +25,9 @@ class Predictor:
     def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
         self.table, self.level_counts = table, level_counts
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
-        self._trees = Trees(table.n_trees, table.width, bool(level_counts.any()), bool(table.words.size), *map(frozen, arrays))
+        self._trees = Trees(
+            table.n_trees, table.width, bool(level_counts.any()), bool(table.words.size), *map(frozen, arrays)
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.table, self.level_counts)
@@ -56,8 +59,18 @@ class Predictor:
 
         def walk_rows(first: int) -> None:
             keys = np.full(n_keys, SIGN) if values.storage == SPARSE else np.empty(n_keys, np.int64)
-            rows = Rows(keys, np.zeros(n_keys * trees.has_categories, np.int32))
+            rows = Rows(rows_at_once, keys, np.zeros(n_keys * trees.has_categories, np.int32))
             end = min(first + task_rows, values.n_rows)
-            walk(trees, values, first, end, rows_at_once, skip, sums, leaves, rows, Walkers(*np.zeros((6, BLOCK + 16), np.int32)))
+            walk(
+                trees,
+                values,
+                first,
+                end,
+                skip,
+                sums,
+                leaves,
+                rows,
+                Walkers(*np.zeros((6, BLOCK + 2 * LANES), np.int32)),
+            )
 
         share(walk_rows, range(0, values.n_rows, task_rows), threads)

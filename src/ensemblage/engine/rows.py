@@ -10,19 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.jit import helper
 from ensemblage.engine.native.lanes import where
 from ensemblage.engine.table import INLINE_LEVELS, SIGN, order_key
 from ensemblage.engine.values import Values, dense_value
 
 
 class Rows(NamedTuple):
+    at_once: int
     keys: np.ndarray
     levels: np.ndarray
 
 
 @helper
-def lay_out_dense(values: Values, level_counts: np.ndarray, has_categories: bool, first: int, end: int, doubled: int, rows: Rows) -> bool:
+def lay_out_dense(
+    values: Values, level_counts: np.ndarray, has_categories: bool, first: int, end: int, doubled: int, rows: Rows
+) -> bool:
     """Returns False if it meets a missing value and is not `doubled`."""
     at = 0
     for row in range(first, end):
@@ -47,13 +50,13 @@ def lay_out_dense(values: Values, level_counts: np.ndarray, has_categories: bool
     return True
 
 
-@inlined
-def lay_out_sparse(values: Values, first: int, end: int, erase: bool, rows: Rows) -> None:
-    """Write the non-zeros into doubled rows of zeros, or take them out again."""
+@helper
+def lay_out_sparse(values: Values, first: int, end: int, doubled: int, erase: bool, rows: Rows) -> None:
+    """Write the non-zeros over keys of zero, or take them out again."""
     for row in range(first, end):
-        at = 2 * (row - first) * (values.n_columns + 1)
-        rows.keys[at] = rows.keys[at + 1] = 0
+        at = (row - first) * (values.n_columns + 1) << doubled
+        rows.keys[at] = 0
         for cell in range(values.row_starts[row], values.row_starts[row + 1]):
-            value, place = where(erase, 0.0, values.doubles[cell]), at + 2 * (values.cell_columns[cell] + 1)
+            value, place = (where(erase, 0.0, values.doubles[cell]), at + (values.cell_columns[cell] + 1 << doubled))
             key, is_present = order_key(value), value == value
-            rows.keys[place], rows.keys[place + 1] = where(is_present, key, 0), where(is_present, key, -1)
+            rows.keys[place], rows.keys[place + doubled] = (where(is_present, key, 0), where(is_present, key, -1))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ensemblage.engine.native.jit import kernel
-from ensemblage.engine.native.machine import bare, frozen
+from ensemblage.engine.native.machine import bare
+from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.random import below, draw, fraction
 
 MAX_DRAWS = 2**28

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ensemblage.engine.native.jit import kernel
-from ensemblage.engine.native.machine import LOW, frozen
+from ensemblage.engine.native.machine import LOW
+from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.table import COLUMN_SHIFT, LINK, OFFSET, TEST, NodeTable
 
 
@@ -65,7 +66,9 @@ def _trace_paths(splits: np.ndarray, leaves: np.ndarray, ends: np.ndarray, first
 def paths(table: NodeTable, leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The nodes on the way to `leaves`, which is by row and tree, as the indices and row starts of a CSR matrix."""
     trees = [table.trees(tree, tree + 1) for tree in range(table.n_trees)]
-    lengths = [np.searchsorted(level_starts(tree), reached, "right") for tree, reached in zip(trees, leaves.T, strict=True)]
+    lengths = [
+        np.searchsorted(level_starts(tree), reached, "right") for tree, reached in zip(trees, leaves.T, strict=True)
+    ]
     ends = np.cumsum(np.column_stack(lengths)).reshape(leaves.shape)
     nodes = np.empty(ends[-1, -1], np.int32)
     for index, tree in enumerate(trees):

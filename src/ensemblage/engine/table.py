@@ -18,8 +18,8 @@ A span is `pack(count, start)` within the tree's own part of the array. A leaf w
 pure class) has a count of 0, and that value's place as its start.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,10 +72,12 @@ ARRAYS: dict[str, tuple[int, np.dtype]] = {
 }
 
 
-def blank_table(width: int, n_trees: int, sizes: Iterable[int]) -> NodeTable:
+def blank_table(
+    width: int, n_trees: int, sizes: Iterable[int], allocate: Callable[[int, Any], np.ndarray]
+) -> NodeTable:
     """A table to be filled, with room for the given numbers of NODES, LEAVES, WORDS and ENTRIES."""
     room = list(sizes)
-    arrays = (np.empty(room[part], dtype) for part, dtype in ARRAYS.values())
+    arrays = (allocate(room[part], dtype) for part, dtype in ARRAYS.values())
     return NodeTable(width, np.zeros((n_trees + 1, 4), np.int64), *arrays)
 
 
@@ -87,7 +89,7 @@ def join(tables: Iterable[NodeTable], n_trees: int) -> NodeTable:
             return table
         if joined is None:
             # Memory that is reserved and never written costs nothing.
-            joined = blank_table(table.width, n_trees, table.starts[-1] * n_trees * 9 // (8 * table.n_trees))
+            joined = blank_table(table.width, n_trees, table.starts[-1] * n_trees * 9 // (8 * table.n_trees), np.empty)
         low = joined.starts[done]
         joined.starts[done + 1 : done + 1 + table.n_trees] = low + table.starts[1:]
         done += table.n_trees
@@ -99,6 +101,7 @@ def join(tables: Iterable[NodeTable], n_trees: int) -> NodeTable:
             if high[part] > len(array) or done == n_trees:
                 array.resize((high[part] * n_trees // done, *array.shape[1:]), refcheck=False)
             array[low[part] : high[part]] = getattr(table, name)
+        del table  # Before waiting for the next.
     if joined is None:
         raise ValueError("A model needs at least one tree.")
     return joined

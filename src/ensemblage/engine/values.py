@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ensemblage.engine.native.jit import inlined
 from ensemblage.engine.native.lanes import where
-from ensemblage.engine.native.machine import frozen
+from ensemblage.engine.native.memory import frozen
 
 SINGLE, DOUBLE, SPARSE = range(3)
 

@@ -23,13 +23,15 @@ from ensemblage.engine.native.lanes import (
     store,
     view,
 )
-from ensemblage.engine.native.machine import LOW, bare, count_bits, pack, prefetch, shift_down, unsigned_less
+from ensemblage.engine.native.machine import LOW, as_int, bare, count_bits, pack, prefetch, shift_down, unsigned_less
 from ensemblage.engine.rows import Rows, lay_out_dense, lay_out_sparse
 from ensemblage.engine.table import COLUMN_SHIFT, ENTRIES, LINK, NODES, OFFSET, TEST, WIDE, WORDS
 from ensemblage.engine.values import SPARSE, Values, first_at_least
 
 BLOCK = 128
 _LEVELS_BETWEEN_DROPS = 3
+_WIDE_ROW = 2**12  # Keys, beyond which a block's rows leave the cache.
+_NUMBERS, _CATEGORIES, _WIDE_SETS = range(3)
 
 
 class Trees(NamedTuple):
@@ -65,35 +67,41 @@ def _is_listed(words: np.ndarray, start: int, count: int, level: int) -> bool:
 
 
 @inlined
-def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, categories: bool, wide: bool) -> None:
-    node = np.int64(walkers.nodes[i])
+def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, way: int) -> None:
+    node = as_int(walkers.nodes[i])
     link, test = trees.nodes[2 * node + LINK], trees.nodes[2 * node + TEST]
     place = walkers.places[i] + shift_down(link, place_shift)
-    if wide and link & WIDE:
+    if way == _WIDE_SETS and link & WIDE:
         start = trees.starts[4 * walkers.trees[walkers.numbers[i]] + WORDS] + (test & LOW)
         node += (link & OFFSET) + (_is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
     else:
-        node += (link & LOW) + unsigned_less(test << (rows.levels[place] & 63) if categories else test, rows.keys[place])
+        test <<= rows.levels[place] & 63 if way >= _CATEGORIES else 0
+        node += (link & LOW) + unsigned_less(test, rows.keys[place])
     walkers.nodes[i] = node
     prefetch(trees.nodes, 2 * node)
 
 
 @helper
-def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int, levels: int) -> None:
-    """Each loop is compiled with only the tests that it needs. An odd walker out moves an idle one along."""
-    walkers.places[count] = 0
-    for _ in range(levels):
-        if trees.has_wide_sets:
-            for i in range(count):
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, True, True)
-        elif trees.has_categories:
-            for i in range(0, count, 2):
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, True, False)
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, True, False)
-        else:
-            for i in range(0, count, 2):
-                _step(trees, rows, place_shift, walkers, i, False, False)
-                _step(trees, rows, place_shift, walkers, i + 1, False, False)
+def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int) -> None:
+    """The way is a constant in each loop, so each has only the tests that it needs."""
+    walkers.places[count] = 0  # An odd walker out takes an idle one along.
+    if trees.has_wide_sets:
+        for i in range(count):
+            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _WIDE_SETS)
+    elif trees.has_categories:
+        for i in range(0, count, 2):
+            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _CATEGORIES)
+            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, _CATEGORIES)
+    else:
+        for i in range(0, count, 2):
+            _step(trees, rows, place_shift, walkers, i, _NUMBERS)
+            _step(trees, rows, place_shift, walkers, i + 1, _NUMBERS)
+
+
+@inlined
+def _fetch_keys(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int) -> None:
+    for i in range(count):
+        prefetch(rows.keys, walkers.places[i] + shift_down(trees.nodes[2 * walkers.nodes[i] + LINK], place_shift))
 
 
 @inlined
@@ -116,7 +124,7 @@ def _drop_arrivals(trees: Trees, walkers: Walkers, count: int) -> int:
 @inlined
 def _unskipped(skip: np.ndarray, at: int, row: int, count: int) -> int:
     """A bit for each of up to eight rows from `row`, whose bits begin at byte `at`."""
-    bits = np.int64(skip[at + (row >> 3)]) | np.int64(skip[at + ((row + count - 1) >> 3)]) << 8
+    bits = as_int(skip[at + (row >> 3)]) | as_int(skip[at + ((row + count - 1) >> 3)]) << 8
     return ~(bits >> (row & 7))
 
 
@@ -142,7 +150,6 @@ def walk(
     values: Values,
     first: int,
     end: int,
-    rows_at_once: int,
     skip: np.ndarray,
     sums: np.ndarray,
     leaves: np.ndarray,
@@ -156,11 +163,14 @@ def walk(
     """
     wants_leaves, skip_step = len(leaves) > 0, len(skip) // trees.n_trees
     trees, values, skip, sums, leaves, rows, walkers = bare((trees, values, skip, sums, leaves, rows, walkers))
-    doubled, first_levels = np.int64(trees.has_categories or values.storage == SPARSE), _LEVELS_BETWEEN_DROPS
-    for low in range(first, end, rows_at_once):
-        high = minimum(low + rows_at_once, end)
-        if values.storage == SPARSE:
-            lay_out_sparse(values, low, high, False, rows)
+    is_sparse = values.storage == SPARSE
+    doubled, first_levels = as_int(trees.has_categories), _LEVELS_BETWEEN_DROPS
+    for cell in range(values.row_starts[first], values.row_starts[end]) if is_sparse else range(0):
+        doubled |= values.doubles[cell] != values.doubles[cell]
+    for low in range(first, end, rows.at_once):
+        high = minimum(low + rows.at_once, end)
+        if is_sparse:
+            lay_out_sparse(values, low, high, doubled, False, rows)
         else:
             while not lay_out_dense(values, trees.level_counts, trees.has_categories, low, high, doubled, rows):
                 doubled = 1
@@ -174,7 +184,7 @@ def walk(
                     chosen &= _unskipped(skip, tree * skip_step, row, n_rows)
                 eight = chosen_first(lane_numbers() + (row - low), chosen)
                 store(walkers.nodes, count, trees.starts[4 * tree + NODES])
-                store(walkers.places, count, minimum(eight, high - low - 1) * row_step)
+                store(walkers.places, count, eight * row_step)
                 store(walkers.numbers, count, lane_numbers() + count)
                 store(walkers.rows, count, eight)
                 store(walkers.trees, count, tree)
@@ -183,7 +193,10 @@ def walk(
 
             n_moving, levels = count, first_levels
             while n_moving:
-                _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving, levels)
+                for _ in range(levels):
+                    if row_step > _WIDE_ROW:
+                        _fetch_keys(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving)
+                    _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving)
                 kept = _drop_arrivals(trees, walkers, n_moving)
                 if n_moving == count:  # Learn how far a block goes before enough have arrived to be worth dropping.
                     first_levels = maximum(first_levels + (1 if (count - kept) * 3 < count else -1), 1)
@@ -195,5 +208,5 @@ def walk(
                     leaves[(low + walkers.rows[i]) * trees.n_trees + walkers.trees[i]] = walkers.leaves[i] - root
             else:
                 _add_leaves(trees, walkers, count, low, sums)
-        if values.storage == SPARSE:
-            lay_out_sparse(values, low, high, True, rows)
+        if is_sparse:
+            lay_out_sparse(values, low, high, doubled, True, rows)

@@ -42,7 +42,10 @@ def out_of_bag(
         seen.append(np.packbits(counts > 0, axis=1, bitorder="little"))
         n_unseen += np.count_nonzero(counts == 0, axis=0)
     covered = n_unseen > 0
-    sums, n_trees = predictor.sums(training.matrix, threads, skip=np.concatenate(seen)), np.maximum(n_unseen, 1)[:, None]
+    sums, n_trees = (
+        predictor.sums(training.matrix, threads, skip=np.concatenate(seen)),
+        np.maximum(n_unseen, 1)[:, None],
+    )
     if not covered.all():
         lacking = f"{np.count_nonzero(~covered):,} of {len(covered):,} rows were seen by every tree"
         warnings.warn(f"Some inputs do not have OOB scores: {lacking}. Grow more trees to cover them.", stacklevel=3)

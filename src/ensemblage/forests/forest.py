@@ -58,7 +58,9 @@ class Forest(DeepTrees):
             **super()._allowed_parameters(),
             "n_estimators": may_be.integer(1, MAX_TREES),
             "bootstrap": may_be.BOOLEAN,
-            "max_samples": may_be.integer(1) | may_be.share("a positive float", lambda it: 0 < it < np.inf) | may_be.NONE,
+            "max_samples": may_be.integer(1)
+            | may_be.share("a positive float", lambda it: 0 < it < np.inf)
+            | may_be.NONE,
             "oob_score": may_be.BOOLEAN | may_be.CALLABLE,
             "warm_start": may_be.BOOLEAN,
             "n_jobs": may_be.N_JOBS,
@@ -112,7 +114,7 @@ class Forest(DeepTrees):
             metric = self.oob_score if callable(self.oob_score) else None
             estimates = out_of_bag(Predictor(table, training.schema.level_counts), bags, training, metric, threads)
         self._adopt(training.schema, training.classes, table)
-        vars(self).update(estimates, _bags=bags)
+        self._remember(bags, estimates)
         return self
 
     def _sampler(self, training: Training) -> Sampler:
@@ -141,12 +143,18 @@ class Forest(DeepTrees):
             for table in self._grow(training, bags.seeds, weigh, threads, random=random, exact=False):
                 advance(table.n_trees)
                 yield table
+                del table  # Before waiting for the next.
 
     def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
         super()._adopt(schema, classes, table)
         self._bags: list[Bags] = []
         # `estimators_` is made on demand. Its second copy shows when the user has changed the first.
         self._members: tuple[list[DecisionTree], list[DecisionTree]] | None = None
+
+    def _remember(self, bags: list[Bags], estimates: dict[str, Any]) -> None:
+        self._bags = bags
+        for name, estimate in estimates.items():
+            setattr(self, name, estimate)
 
     def _fitted(self) -> Predictor:
         super()._fitted()
@@ -170,10 +178,13 @@ class Forest(DeepTrees):
         table = self._fitted().table
         if self._members is None:
             seeds = [int(seed) for bags in self._bags for seed in bags.seeds]
-            shared = {name: getattr(self, name) for name in self.estimator_params} | {"splitter": self._splitter}
+            shared: dict[str, Any] = {name: getattr(self, name) for name in self.estimator_params} | {
+                "splitter": self._splitter
+            }
             members, kind = [], type(self.estimator)
             for index, seed in enumerate([None] * (table.n_trees - len(seeds)) + seeds):
-                members.append(kind(**shared | {"random_state": seed}))
+                shared["random_state"] = seed
+                members.append(kind(**shared))
                 members[-1]._adopt(self.schema_, self._classes, table.trees(index, index + 1))
             self._members = members, members.copy()
         return self._members[0]
@@ -190,7 +201,7 @@ class Forest(DeepTrees):
         return (
             isinstance(tree, type(self.estimator))
             and (tree._fitted().table.width, tree.schema_) == (self._predictor.table.width, self.schema_)
-            and (self._classes is None or self._classes.matches(tree._classes))
+            and self._classes == tree._classes
         )
 
     @property

@@ -95,7 +95,7 @@ class DeepTrees(TreeModel):
         exact: bool,
     ) -> Iterator[NodeTable]:
         n_rows, n_columns = training.matrix.shape
-        min_leaf, directions = _count_rows(self.min_samples_leaf, n_rows), _directions(self.monotonic_cst, training)
+        min_leaf, directions = (_count_rows(self.min_samples_leaf, n_rows), _directions(self.monotonic_cst, training))
         rules = Rules(
             random=random,
             exact=exact and not random,
@@ -121,7 +121,9 @@ def _targets(criterion: str, training: Training) -> Targets:
     if training.classes:
         return class_targets(training.y, training.classes.count, CLASS_CRITERIA[criterion])
     if criterion == "poisson" and (training.y.min() < 0 or not training.y.any()):
-        raise ValueError(f"criterion='poisson' needs y >= 0 with a positive sum, but its least value is {training.y.min()}.")
+        raise ValueError(
+            f"criterion='poisson' needs y >= 0 with a positive sum, but its least value is {training.y.min()}."
+        )
     return number_targets(training.y, NUMBER_CRITERIA[criterion])
 
 

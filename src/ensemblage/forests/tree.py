@@ -42,7 +42,9 @@ class DecisionTree(DeepTrees):
         training = read_training(X, y, sample_weight, classify=is_classifier(self), class_weight=class_weight)
         weigh, random = Sampler(len(training.y), 0, training.weights, None).weigh, self.splitter == "random"
         # An integer is the seed itself, so a forest's tree can be grown again from its `random_state`.
-        seeds = np.array([self.random_state], np.int64) if isinstance(self.random_state, Integral) else self._draw_seeds(1)
+        seeds = (
+            np.array([self.random_state], np.int64) if isinstance(self.random_state, Integral) else self._draw_seeds(1)
+        )
         grown = self._grow(training, seeds, weigh, count_threads(None), random=random, exact=True)
         self._adopt(training.schema, training.classes, join(grown, 1))
         return self

@@ -49,7 +49,9 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return _encode_array(np.asarray(value), arrays)
     if _is_metric(value):
         return {"metric": value.__name__}
-    raise TypeError(f"A model file holds no code, so it cannot hold {value!r}. Replace that with set_params, or use pickle.")
+    raise TypeError(
+        f"A model file holds no code, so it cannot hold {value!r}. Replace that with set_params, or use pickle."
+    )
 
 
 def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:

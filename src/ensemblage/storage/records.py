@@ -14,12 +14,12 @@ from ensemblage.engine.sampling import MAX_DRAWS, Sampler
 from ensemblage.forests.bags import Bags
 from ensemblage.forests.forest import Forest
 
-_KINDS = {name: kind for name in forests.__all__ if isinstance(kind := getattr(forests, name), type)}
+_KINDS: dict[str, Any] = {name: kind for name in forests.__all__ if isinstance(kind := getattr(forests, name), type)}
 _ESTIMATES = ("oob_score_", "oob_coverage_", "oob_prediction_", "oob_decision_function_")
 
 
 def describe(model: Any) -> dict[str, Any]:
-    if _KINDS.get(type(model).__name__) is not type(model):
+    if type(model) not in _KINDS.values():
         raise TypeError(f"save(model, path) takes one of {', '.join(_KINDS)}; got {type(model).__name__}.")
     table, classes = model._fitted().table, model._classes
     record = {
@@ -82,9 +82,9 @@ def rebuild(record: dict[str, Any]) -> Any:
     require(type(width) is int and width > 0, "the leaves hold nothing")
     model._adopt(schema, classes, table)
     if isinstance(model, Forest):
-        model._bags = [_rebuild_bags(**bags) for bags in record["bags"]]
-        require(sum(len(bags.seeds) for bags in model._bags) <= table.n_trees, "there are more samples than trees")
-        vars(model).update({name: record["estimates"][name] for name in _ESTIMATES if name in record["estimates"]})
+        bags = [_rebuild_bags(**each) for each in record["bags"]]
+        require(sum(len(each.seeds) for each in bags) <= table.n_trees, "there are more samples than trees")
+        model._remember(bags, {name: record["estimates"][name] for name in _ESTIMATES if name in record["estimates"]})
     else:
         require(table.n_trees == 1, "a single tree has several")
     return model

@@ -45,7 +45,9 @@ def deviation_from_medians(
 
 
 @helper
-def absolute_gains(node: Node, tile: Tile, first: int, end: int, missing_right: bool, work: Work, gains: np.ndarray) -> None:
+def absolute_gains(
+    node: Node, tile: Tile, first: int, end: int, missing_right: bool, work: Work, gains: np.ndarray
+) -> None:
     """Fill `gains` with how far each cut lowers the summed distance to the median."""
     weight, code_mask = work.totals[0], 0x7FFFFFFF if missing_right else -1
     for candidate in range(first, end):

@@ -7,18 +7,9 @@ from ensemblage.engine.deep.state import Draft, Rules, Targets
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import where
 from ensemblage.engine.native.machine import LOW, bare
+from ensemblage.engine.native.memory import scratch
 from ensemblage.engine.random import draw, fraction
-from ensemblage.engine.table import (
-    COLUMN_SHIFT,
-    LEAVES,
-    LINK,
-    NODES,
-    TEST,
-    WORDS,
-    NodeTable,
-    blank_table,
-    order_key,
-)
+from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WORDS, NodeTable, blank_table, order_key
 from ensemblage.engine.values import Values, value_at
 
 
@@ -70,21 +61,17 @@ def _write_splits(
 
 
 def finish(
-    draft: Draft,
-    values: Values,
-    level_counts: np.ndarray,
-    targets: Targets,
-    rules: Rules,
-    seeds: np.ndarray,
-    weights: np.ndarray,
+    draft: Draft, values: Values, level_counts: np.ndarray, targets: Targets, rules: Rules, seeds: np.ndarray
 ) -> NodeTable:
     n_trees, n_nodes, n_words = len(seeds), int(draft.node_starts[-1]), int(draft.word_starts[-1])
     n_leaves = (n_nodes + n_trees) // 2
     n_entries = (int(draft.members.starts[-1]) if targets.counts_labels else n_leaves) * targets.n_outputs
-    table = blank_table(targets.width, n_trees, (n_nodes, n_leaves, n_words, n_entries + 1 if targets.width > 1 else 1))
+    table = blank_table(
+        targets.width, n_trees, (n_nodes, n_leaves, n_words, n_entries + 1 if targets.width > 1 else 1), scratch
+    )
     table.words[:] = draft.words[:n_words]
     flat = table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1))
-    sources = np.empty(n_nodes + 2, np.int32)
+    sources = scratch(n_nodes + 2, np.int32)
     _write_splits(draft, values, level_counts, seeds, rules.random, targets.impurity_unit, flat, sources)
-    write_leaves(draft, targets, rules, weights, flat, sources)
+    write_leaves(draft, targets, rules, values.n_rows, flat, sources)
     return table.trees(0, n_trees)

@@ -2,32 +2,66 @@
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from ensemblage.engine.codes import encode
+from ensemblage.engine.codes import Codes, encode
 from ensemblage.engine.deep.finish import finish
 from ensemblage.engine.deep.grow import DONE, STOPPED, grow_trees
 from ensemblage.engine.deep.members import list_members
 from ensemblage.engine.deep.prune import prune
-from ensemblage.engine.deep.state import (
-    Draft,
-    Rules,
-    Targets,
-    Work,
-    first_trees,
-    new_draft,
-    new_rare,
-    new_work,
-)
+from ensemblage.engine.deep.state import Draft, Rules, Targets, Work, draft_for, new_draft, new_rare, new_work
 from ensemblage.engine.native.threads import stream
 from ensemblage.engine.table import INLINE_LEVELS, NodeTable
 from ensemblage.engine.values import values_of
 
+Weigh = Callable[[np.ndarray], np.ndarray]
+
 _ROWS_PER_BATCH = 2**16  # Enough work to dwarf the calls from Python.
 _CELLS_FOR_THREADS = 2**12
 
+
+class _Grower:
+    """Grows a fixed number of batches on any threads.
+
+    Fresh memory is slow at first touch, so a batch passes its scratch on to a later one. The peak of memory comes as
+    the last trees are written, so by then the scratch and the codes have been let go.
+    """
+
+    def __init__(self, codes: Codes, targets: Targets, rules: Rules, batches: list[np.ndarray], threads: int) -> None:
+        self.targets, self.rules, self.most_trees = targets, rules, len(batches[0])
+        self.turns = [(codes, later >= threads) for later in range(len(batches))]
+        self.idle: list[tuple[Draft, Work]] = []
+        self.stop = np.zeros(1, np.uint8)
+
+    def _scratch(self, codes: Codes) -> tuple[Draft, Work]:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            n_levels = int(codes.level_counts.max())
+            n_words = codes.n_rows * (n_levels >= INLINE_LEVELS) + n_levels + 1
+            room = new_draft(self.most_trees, codes.n_rows, self.rules, n_words)
+            return room, new_work(codes, self.targets, self.rules)
+
+    @contextmanager
+    def draft(self, seeds: np.ndarray, weigh: Weigh) -> Iterator[Draft]:
+        codes, has_heir = self.turns.pop()
+        room, work = self._scratch(codes)
+        while True:
+            draft = draft_for(list_members(weigh(seeds), self.targets, room.members), room)
+            rare = new_rare(codes, self.targets, self.rules, work)
+            outcome = grow_trees(codes, self.targets, self.rules, seeds, draft, work, rare, self.stop)
+            if outcome == DONE:
+                break
+            if outcome == STOPPED:
+                raise KeyboardInterrupt
+            room = room._replace(words=np.empty(8 * len(room.words), np.int64))
+        bequest = [(room, work)] if has_heir else []
+        del codes, work, rare
+        yield draft
+        self.idle.extend(bequest)
 
 
 def grow_forest(
@@ -37,46 +71,29 @@ def grow_forest(
     rules: Rules,
     ccp_alpha: float,
     seeds: np.ndarray,
-    weigh: Callable[[np.ndarray], np.ndarray],
+    weigh: Weigh,
     threads: int,
 ) -> Iterator[NodeTable]:
     """Yield the trees of `seeds`, a few at a time and in order. `weigh(seeds)` gives weights by tree and row."""
     if not len(seeds):
         return
-    n_rows = matrix.shape[0]
-    codes = encode(matrix, level_counts, spaced=rules.random, threads=threads)
-    values = values_of(matrix)
+    values, n_rows = values_of(matrix), matrix.shape[0] * len(seeds)
     unit = max(targets.impurity_unit, 5e-324)
     rules = rules._replace(min_gain=rules.min_gain / unit)
-    most_levels, stop = int(level_counts.max()), np.zeros(1, np.uint8)
-    is_small = n_rows * len(seeds) * rules.max_features < _CELLS_FOR_THREADS
-    n_batches = 1 if is_small else min(math.ceil(len(seeds) * n_rows / _ROWS_PER_BATCH / threads) * threads, len(seeds))
+    is_small = n_rows * rules.max_features < _CELLS_FOR_THREADS
+    n_batches = 1 if is_small else min(math.ceil(n_rows / _ROWS_PER_BATCH / threads) * threads, len(seeds))
     batches = np.array_split(np.array(seeds), n_batches)
-    idle: list[tuple[Draft, Work]] = []  # Fresh memory is slow at first touch, so threads pass theirs on.
+    grower = _Grower(
+        encode(matrix, level_counts, spaced=rules.random, threads=threads), targets, rules, batches, threads
+    )
 
     def grow_batch(seeds: np.ndarray) -> NodeTable:
-        try:
-            room, work = idle.pop()
-        except IndexError:
-            n_words = n_rows * (most_levels >= INLINE_LEVELS) + most_levels + 1
-            room, work = new_draft(len(batches[0]), n_rows, rules, n_words), new_work(codes, targets, rules)
-        weights, rare = weigh(seeds), new_rare(codes, targets, rules, work)
-        while True:
-            draft = first_trees(room, len(seeds))
-            list_members(weights, targets, draft.members)
-            outcome = grow_trees(codes, targets, rules, seeds, draft, work, rare, stop)
-            if outcome == DONE:
-                break
-            if outcome == STOPPED:
-                raise KeyboardInterrupt
-            room = room._replace(words=np.empty(8 * len(room.words), np.int64))
-        if ccp_alpha:
-            prune(draft, weights, ccp_alpha / unit)
-        table = finish(draft, values, codes.level_counts, targets, rules, seeds, weights)
-        idle.append((room, work))
-        return table
+        with grower.draft(seeds, weigh) as draft:
+            if ccp_alpha:
+                prune(draft, ccp_alpha / unit)
+            return finish(draft, values, level_counts, targets, rules, seeds)
 
     try:
         yield from map(grow_batch, batches) if is_small else stream(grow_batch, batches, threads)
     finally:
-        stop[0] = 1
+        grower.stop[0] = 1

@@ -106,7 +106,9 @@ def best_cuts(
         if rare is not None and rules.is_monotonic:
             gain = _if_monotonic(gain, rules, limits, at, work)
         wins = (gain > best.gain) | ((gain == best.gain) & (cut < best.cut))
-        best = Best(maximum(gain, best.gain), where(wins, cut, best.cut), where(wins, load(work.sums, at), best.left_weight))
+        best = Best(
+            maximum(gain, best.gain), where(wins, cut, best.cut), where(wins, load(work.sums, at), best.left_weight)
+        )
     return best
 
 

@@ -14,7 +14,7 @@ from ensemblage.engine.deep.state import Draft, Rare, Rules, Targets, Tree, Work
 from ensemblage.engine.deep.tally import tally_classes, tally_numbers, tally_signs
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, astype, full, total, view
-from ensemblage.engine.native.machine import LOW, bare, pack
+from ensemblage.engine.native.machine import LOW, as_int, bare, pack
 from ensemblage.engine.random import draw
 from ensemblage.engine.sorting import pop, push
 from ensemblage.engine.table import COLUMN_SHIFT, MISSING_RIGHT, OFFSET
@@ -33,7 +33,7 @@ def _add_node(draft: Draft, index: int, start: int, size: int, depth: int) -> No
 def _plant(codes: Codes, rules: Rules, number: int, seed: int, draft: Draft, work: Work, rare: Rare | None) -> Tree:
     root, start = draft.node_starts[number], draft.members.starts[number]
     size = draft.members.starts[number + 1] - start
-    _add_node(draft, root, start, size, np.int64(0))
+    _add_node(draft, root, start, size, as_int(0))
     draft.word_starts[number + 1] = draft.word_starts[number]
     for column in range(codes.n_columns):
         work.order[column] = column
@@ -58,7 +58,7 @@ def _search(
 
     Until the node has children, the offset in its link holds the size of its left side.
     """
-    start, size, members = np.int64(draft.start[index]), np.int64(draft.size[index]), draft.members
+    start, size, members = as_int(draft.start[index]), as_int(draft.size[index]), draft.members
     seed = draw(tree.seed, index - tree.root)
     if targets.signed:
         node = tally_signs(members, start, size, seed, work)
@@ -89,13 +89,13 @@ def _search(
 
 @inlined
 def _add_children(targets: Targets, rules: Rules, index: int, left: int, draft: Draft, rare: Rare | None) -> None:
-    start, left_size, depth = np.int64(draft.start[index]), draft.link[index] & OFFSET, draft.depth[index] + 1
+    start, left_size, depth = as_int(draft.start[index]), draft.link[index] & OFFSET, draft.depth[index] + 1
     draft.link[index] -= left_size
     draft.left[index] = left
     _add_node(draft, left, start, left_size, depth)
     _add_node(draft, left + 1, start + left_size, draft.size[index] - left_size, depth)
     if rare is not None and rules.is_monotonic:
-        bound_children(targets.values, rules.directions[(draft.link[index] >> COLUMN_SHIFT) - 1], draft, index, left)
+        bound_children(targets, rules.directions[(draft.link[index] >> COLUMN_SHIFT) - 1], draft, index, left)
 
 
 @kernel
@@ -111,7 +111,9 @@ def grow_trees(
 ) -> int:
     """Grow one tree per seed into the draft, until `stop[0]` is set."""
     n_trees, most_words = len(seeds), len(draft.words) - len(work.level_numbers) // 32 - 1
-    codes, targets, rules, seeds, draft, work, extra, stop = bare((codes, targets, rules, seeds, draft, work, rare, stop))
+    codes, targets, rules, seeds, draft, work, extra, stop = bare(
+        (codes, targets, rules, seeds, draft, work, rare, stop)
+    )
     for number in range(n_trees):
         tree = _plant(codes, rules, number, seeds[number], draft, work, extra)
         work.pending[0], n_pending, n_queued, end = tree.root, 1, 0, tree.root + 1
@@ -125,7 +127,7 @@ def grow_trees(
                 index = LOW - (pop(extra.heap, n_queued) & LOW)
             else:
                 n_pending -= 1
-                index = np.int64(work.pending[n_pending])
+                index = as_int(work.pending[n_pending])
                 merit = _search(codes, targets, rules, tree, index, draft, work, extra)
                 if merit == _LEAF:
                     continue

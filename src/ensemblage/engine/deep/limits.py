@@ -3,12 +3,11 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from ensemblage.engine.deep.members import weight_at
-from ensemblage.engine.deep.state import Draft, Node, Rules, Tree, Work
+from ensemblage.engine.deep.members import value_of, weight_at
+from ensemblage.engine.deep.state import Draft, Node, Rules, Targets, Tree, Work
 from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import LANES, Lanes, load, maximum, minimum
+from ensemblage.engine.native.machine import as_int
 
 
 class Limits(NamedTuple):
@@ -38,11 +37,11 @@ def limits_of(rules: Rules, draft: Draft, index: int, node: Node, tree: Tree, wo
         return Limits(min_weight, 0, 0.0, 0.0)
     lowest = (draft.bounds[2 * index] - node.centre) / node.spread - 1e-6
     highest = (draft.bounds[2 * index + 1] - node.centre) / node.spread + 1e-6
-    return Limits(min_weight, np.int64(work.class_channels[1]) if node.n_first else 1, lowest, highest)
+    return Limits(min_weight, as_int(work.class_channels[1]) if node.n_first else 1, lowest, highest)
 
 
 @helper
-def bound_children(values: np.ndarray, direction: float, draft: Draft, index: int, left: int) -> None:
+def bound_children(targets: Targets, direction: float, draft: Draft, index: int, left: int) -> None:
     """Under a constraint, the children's values stay on either side of the point midway between their means."""
     lowest, highest, middle = draft.bounds[2 * index], draft.bounds[2 * index + 1], 0.0
     for child in range(left, left + 2):
@@ -50,7 +49,7 @@ def bound_children(values: np.ndarray, direction: float, draft: Draft, index: in
         weight = amount = 0.0
         for i in range(draft.start[child], draft.start[child] + draft.size[child] * (direction != 0)):
             weight += weight_at(draft.members, i)
-            amount += weight_at(draft.members, i) * values[draft.members.rows[i]]
+            amount += weight_at(draft.members, i) * value_of(targets, draft.members, 0, i)
         middle += amount / weight / 2
     if direction:
         lower, upper = (left, left + 1) if direction > 0 else (left + 1, left)

@@ -14,13 +14,15 @@ from ensemblage.engine.native.lanes import (
     greatest,
     lane_numbers,
     load,
+    load_some,
     maximum,
     minimum,
     store,
     view,
     where,
 )
-from ensemblage.engine.native.machine import bare, count_bits, frozen
+from ensemblage.engine.native.machine import bare, count_bits
+from ensemblage.engine.native.memory import frozen
 
 
 @inlined
@@ -36,42 +38,54 @@ def load_weights(members: Members, place: int, count: int) -> Lanes:
 
 
 @inlined
-def _load_rest(array: np.ndarray, place: int, count: int) -> Lanes:
-    """The first `count` items, then zeros, without reading past them."""
-    if count >= LANES:
-        return load(array, place)
-    lanes = full(0.0, np.float64)
-    for lane in range(count):
-        lanes = where(lane_numbers() == lane, array[place + lane], lanes)
-    return lanes
+def real_weight_at(members: Members, tree: int, place: int) -> float:
+    if members.real_step:
+        return members.real_weights[tree * members.real_step + members.rows[place]]
+    return weight_at(members, place) * members.units[tree]
+
+
+@inlined
+def value_of(targets: Targets, members: Members, base: int, place: int) -> float:
+    """A member's target, in the output that begins at `base`. For two classes it is the label."""
+    if targets.signed:
+        return np.float64(members.weights[place] < 0)
+    row = base + members.rows[place]
+    return np.float64(targets.labels[row]) if targets.n_classes else targets.values[row]
 
 
 @kernel
-def _list_members(weights: np.ndarray, n_rows: int, signs: np.ndarray, members: Members) -> None:
-    n_trees, is_signed = len(members.starts) - 1, len(signs) > 0
-    weights, signs, members = bare((weights, signs, members))
-    count = 0
+def _list_members(weights: np.ndarray, n_rows: int, targets: Targets, members: Members) -> bool:
+    """Returns whether float32 holds every weight exactly."""
+    n_trees = len(members.starts) - 1
+    weights, targets, members = bare((weights, targets, members))
+    count = rounded = 0
     for tree in range(n_trees):
         least, most = full(np.inf, np.float64), full(0.0, np.float64)
         for row in range(0, n_rows, LANES):
-            eight = _load_rest(weights, tree * n_rows + row, n_rows - row)
+            eight = load_some(weights, tree * n_rows + row, n_rows - row)
             least, most = minimum(where(eight > 0.0, eight, np.inf), least), maximum(eight, most)
         # In units of the least weight, counts stay whole and the weights' scale is lost. The bounds suit float32.
-        unit = maximum(-greatest(0.0 - least), greatest(most) * 1e-20)
+        unit = members.units[tree] = maximum(-greatest(0.0 - least), greatest(most) * 1e-20)
         for row in range(0, n_rows, LANES):
-            eight = _load_rest(weights, tree * n_rows + row, n_rows - row)
-            chosen, eight = bits_of(eight > 0.0), maximum(eight / unit, 1e-9)
-            if is_signed:
-                eight = where(_load_rest(signs, row, n_rows - row) > 0.0, 0.0 - eight, eight)
+            eight = load_some(weights, tree * n_rows + row, n_rows - row)
+            chosen, singles = bits_of(eight > 0.0), astype(maximum(eight / unit, 1e-9), np.float32)
+            rounded |= chosen & bits_of(astype(singles, np.float64) * unit != eight)
+            if targets.signed:
+                singles = where(load_some(targets.labels, row, n_rows - row) > 0, 0.0 - singles, singles)
             store(members.rows, count, chosen_first(lane_numbers() + row, chosen))
-            store(members.weights, count, chosen_first(astype(eight, np.float32), chosen))
+            store(members.weights, count, chosen_first(singles, chosen))
             count += count_bits(chosen)
         members.starts[tree + 1] = count
     for place in range(count, count + LOOK_AHEAD + LANES, LANES):
         store(members.rows, place, 0)
         store(members.weights, place, 0.0)
+    return not rounded
 
 
-def list_members(weights: np.ndarray, targets: Targets, members: Members) -> None:
+def list_members(weights: np.ndarray, targets: Targets, room: Members) -> Members:
     """`weights` is by tree and row."""
-    _list_members(frozen(weights), weights.shape[1], targets.values if targets.signed else np.empty(0), members)
+    n_trees, n_rows = weights.shape
+    members = room._replace(starts=room.starts[: n_trees + 1])
+    if _list_members(frozen(weights), n_rows, targets, members):
+        return members
+    return members._replace(real_step=n_rows, real_weights=frozen(weights))

@@ -1,8 +1,8 @@
 """Move a node's members to the two sides of its split, eight at a time and in their order.
 
-    codes    5 1 7 2 9 3    cut 4
-    members  a b c d e f    left, in place: b d f    right, in scratch: a c e
-    result   b d f a c e    and the rows next to the cut are f (3) and a (5)
+codes    5 1 7 2 9 3    cut 4
+members  a b c d e f    left, in place: b d f    right, in scratch: a c e
+result   b d f a c e    and the rows next to the cut are f (3) and a (5)
 """
 
 import numpy as np

@@ -1,23 +1,22 @@
-"""Minimal cost-complexity pruning (Breiman et al. 1984). A node's risk is its impurity times its share of the weight."""
+"""Minimal cost-complexity pruning (Breiman et al. 1984). A node's risk is its impurity times its weight share."""
 
 import numpy as np
 
+from ensemblage.engine.deep.members import real_weight_at
 from ensemblage.engine.deep.state import Draft
 from ensemblage.engine.native.jit import helper, kernel
-from ensemblage.engine.native.machine import frozen
 
 
 @kernel
-def _prune(draft: Draft, weights: np.ndarray, alpha: float, node_weights: np.ndarray, costs: np.ndarray) -> None:
+def _prune(draft: Draft, alpha: float, node_weights: np.ndarray, costs: np.ndarray) -> None:
     n_trees = len(draft.node_starts) - 1
-    n_rows = len(weights) // n_trees
     for tree in range(n_trees):
         root, end = draft.node_starts[tree], draft.node_starts[tree + 1]
         for node in range(end - 1, root - 1, -1):
             left = draft.left[node]
             node_weights[node] = node_weights[left] + node_weights[left + 1] if left else 0.0
             for i in range(draft.start[node], draft.start[node] + draft.size[node] * (left == 0)):
-                node_weights[node] += weights[tree * n_rows + draft.members.rows[i]]
+                node_weights[node] += real_weight_at(draft.members, tree, i)
         for node in range(end - 1, root - 1, -1):
             left = draft.left[node]
             costs[node] = draft.impurity[node] * node_weights[node] / node_weights[root] + alpha
@@ -28,9 +27,9 @@ def _prune(draft: Draft, weights: np.ndarray, alpha: float, node_weights: np.nda
                 draft.left[node] = 0
 
 
-def prune(draft: Draft, weights: np.ndarray, alpha: float) -> None:
+def prune(draft: Draft, alpha: float) -> None:
     """Keep the subtree with the least risk plus `alpha` per leaf."""
-    _prune(draft, frozen(weights), alpha, *np.empty((2, draft.node_starts[-1])))
+    _prune(draft, alpha, *np.empty((2, draft.node_starts[-1])))
 
 
 # For each node: its leaves' risk, their number, the alpha at which it falls, and the least such alpha in its branch.

@@ -23,12 +23,7 @@ from ensemblage.engine.deep.state import (
     Work,
 )
 from ensemblage.engine.deep.sums import random_cut, send_missing_right, sum_by_comparing, sum_by_histogram
-from ensemblage.engine.deep.tiles import (
-    Extent,
-    extent_of,
-    gather_dense,
-    rank_within_node,
-)
+from ensemblage.engine.deep.tiles import Extent, extent_of, gather_dense, rank_within_node
 from ensemblage.engine.native.jit import inlined
 from ensemblage.engine.native.lanes import (
     LANES,
@@ -44,7 +39,7 @@ from ensemblage.engine.native.lanes import (
     store,
     where,
 )
-from ensemblage.engine.native.machine import bit_length, trailing_zeros
+from ensemblage.engine.native.machine import as_int, bit_length, trailing_zeros
 from ensemblage.engine.random import below, draw, draw_lanes
 
 
@@ -72,7 +67,7 @@ def _sum_candidates(rules: Rules, node: Node, tile: Tile, extent: Extent, first:
         store(work.cuts, LANES, random_cut(extent, draw_lanes(~node.seed, load(work.columns, 0))))
         end = 2
     else:
-        end = minimum(tile.count, node.size) + 1  # A sparse tile's merged rows all hold the same codes.
+        end = minimum(tile.height, node.size) + 1  # A sparse tile's merged rows all hold the same codes.
         for i in range(end - 1):
             store(work.cuts, (i + 1) * LANES, load(work.tile, tile.at + i * tile.stride))
     sum_by_comparing(node, tile, first, end, work)
@@ -131,7 +126,7 @@ def _best_lane(scores: Lanes, seed: int, columns: Lanes) -> tuple[int, float, in
     score = greatest(scores)
     priorities = where(scores == score, draw_lanes(seed, columns), -1)
     priority = greatest(priorities)
-    return trailing_zeros(bits_of(priorities == priority)), np.float64(score), np.int64(priority)
+    return trailing_zeros(bits_of(priorities == priority)), np.float64(score), as_int(priority)
 
 
 @inlined
@@ -156,7 +151,9 @@ def find_split(
     most_lanes = LANES if node.size * LANES <= room else room // node.size
     while drawn < quota:
         if rare is not None and codes.is_sparse:
-            tile, n_touched, drawn = gather_sparse(codes, members, node, drawn, quota, loss == ABSOLUTE, work, rare)
+            tile, n_touched, drawn = gather_sparse(
+                codes, members, node, drawn, quota, rules.max_features, loss == ABSOLUTE, work, rare
+            )
             extent = extent_of(tile, work)
         else:
             width = minimum(most_lanes, quota - drawn)
@@ -176,14 +173,16 @@ def find_split(
             trust, columns = load(work.trust, 0), load(work.columns, 0)
             can_part |= bits_of(varies & (trust > NO_TRUST)) != 0
             best, missing_right = _search_tile(loss, rules, limits, node, tile, extent, work, rare)
-            lane, score, priority = _best_lane(where(varies & (best.gain >= 0.0), best.gain * trust, VETO), node.seed, columns)
+            lane, score, priority = _best_lane(
+                where(varies & (best.gain >= 0.0), best.gain * trust, VETO), node.seed, columns
+            )
             if score > split.score or (score >= 0 and score == split.score and priority > split.priority):
                 if rare is not None and codes.is_sparse:
                     unmerge_lane(node, n_touched, lane, work, rare)
                     at, stride = work.tile_size, 1
                 else:
                     at, stride, free_tile = tile.at + lane, tile.stride, work.tile_size - free_tile
-                gain, column, cut = np.float64(best.gain[lane]), np.int64(columns[lane]), np.int64(best.cut[lane])
+                gain, column, cut = (np.float64(best.gain[lane]), as_int(columns[lane]), as_int(best.cut[lane]))
                 split = Split(score, gain, priority, column, cut, missing_right[lane] == 1, at, stride)
         if drawn == quota and not can_part:
             quota = minimum(quota + minimum(rules.max_features, LANES), n_columns)

@@ -21,7 +21,15 @@ def _touch(place: int, count: int, work: Work, rare: Rare) -> int:
 
 @helper
 def gather_sparse(
-    codes: Codes, members: Members, node: Node, drawn: int, quota: int, every_row: bool, work: Work, rare: Rare
+    codes: Codes,
+    members: Members,
+    node: Node,
+    drawn: int,
+    quota: int,
+    max_features: int,
+    every_row: bool,
+    work: Work,
+    rare: Rare,
 ) -> tuple[Tile, int, int]:
     """Fill the tile from `work.order[drawn:quota]`, passing over columns that are all zero in the node.
 
@@ -29,11 +37,18 @@ def gather_sparse(
     the non-zeros do. Returns the tile, the number of its rows that are unmerged, and the columns drawn so far.
     """
     width = count = 0
+    # Listing a small node's columns from its rows is quicker than looking for its rows in each drawn column.
+    marks = node.size * codes.row_starts[codes.n_rows] < 16 * max_features * codes.n_rows
+    for i in range(node.start, node.start + node.size * (marks and not drawn)):
+        for cell in range(codes.row_starts[members.rows[i]], codes.row_starts[members.rows[i] + 1]):
+            rare.column_marks[codes.row_columns[cell]] = node.seed
     for place in range(node.size * every_row):
         count = _touch(place, count, work, rare)
     while drawn < quota and width < LANES:
         column = work.order[drawn]
         drawn += 1
+        if marks and rare.column_marks[column] != node.seed:
+            continue
         cell, end = codes.column_starts[column], codes.column_starts[column + 1]
         look_up, found = node.size * bit_length(end - cell) < end - cell, False
         for i in range(node.size if look_up else end - cell):
@@ -77,7 +92,10 @@ def _merge_terms(node: Node, count: int, n_merged: int, at: int, work: Work, rar
             work.term_channels[source + at + count + k] = k
             work.term_amounts[source + at + count + k] = where((term == 0) & (k >= first_channel), work.totals[k], 0)
         for i in range(count):
-            channel, amount = work.term_channels[source + rare.touched[i]], work.term_amounts[source + rare.touched[i]]
+            channel, amount = (
+                work.term_channels[source + rare.touched[i]],
+                work.term_amounts[source + rare.touched[i]],
+            )
             work.term_channels[source + at + i], work.term_amounts[source + at + i] = channel, amount
             if n_merged:
                 work.term_amounts[at + count + channel] -= amount

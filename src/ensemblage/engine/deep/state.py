@@ -6,7 +6,7 @@ import numpy as np
 
 from ensemblage.engine.codes import Codes
 from ensemblage.engine.native.lanes import LANES
-from ensemblage.engine.native.machine import aligned, aligned_zeros
+from ensemblage.engine.native.memory import frozen, scratch, zeroed
 from ensemblage.engine.sorting import DIGITS
 
 # Gini impurity is the squared error of class indicators, and entropy their Poisson deviance.
@@ -61,7 +61,10 @@ class Members(NamedTuple):
 
     starts: np.ndarray  # By tree.
     rows: np.ndarray
-    weights: np.ndarray  # Negative for class 1 if the targets are `signed`.
+    weights: np.ndarray  # float32, in the tree's unit; negative for class 1 if the targets are `signed`.
+    units: np.ndarray  # By tree.
+    real_step: int  # The number of rows, or 0 if float32 lost nothing, so that `real_weights` is not needed.
+    real_weights: np.ndarray  # By tree and row.
 
 
 class Draft(NamedTuple):
@@ -118,7 +121,7 @@ class Tile(NamedTuple):
     at: int
     stride: int
     width: int
-    count: int
+    height: int
     terms_at: int  # Where row 0 lies in `work.pairs` and in each term.
 
 
@@ -174,24 +177,39 @@ class Rare(NamedTuple):
     places: np.ndarray  # Sparse tables: by row, its place among the members.
     slots: np.ndarray  # Sparse tables: by place in the node, its row of the tile plus 1. Zero between uses.
     touched: np.ndarray  # Sparse tables: the reverse.
+    column_marks: np.ndarray  # Sparse tables: by column, the seed of the last small node that had a value there.
 
 
 def new_draft(n_trees: int, n_rows: int, rules: Rules, n_words: int) -> Draft:
     n_members, n_nodes = n_trees * n_rows + LOOK_AHEAD + LANES, 2 * n_trees * n_rows
+    members = Members(
+        starts=np.zeros(n_trees + 1, np.int64),
+        rows=scratch(n_members, np.int32),
+        weights=scratch(n_members, np.float32),
+        units=np.empty(n_trees),
+        real_step=0,
+        real_weights=frozen(np.empty(0)),
+    )
     return Draft(
-        Members(np.zeros(n_trees + 1, np.int64), np.empty(n_members, np.int32), np.empty(n_members, np.float32)),
-        *np.zeros((2, n_trees + 1), np.int64),
-        *(np.empty(n_nodes, dtype) for dtype in (np.int32,) * 4 + (np.int64, np.int64, np.float64)),
+        members,
+        node_starts=np.zeros(n_trees + 1, np.int64),
+        word_starts=np.zeros(n_trees + 1, np.int64),
+        start=scratch(n_nodes, np.int32),
+        size=scratch(n_nodes, np.int32),
+        depth=scratch(n_nodes, np.int32),
+        left=scratch(n_nodes, np.int32),
+        link=scratch(n_nodes, np.int64),
+        test=scratch(n_nodes, np.int64),
+        impurity=scratch(n_nodes, np.float64),
         bounds=np.empty(2 * n_nodes * rules.is_monotonic),
         words=np.empty(n_words, np.int64),
     )
 
 
-def first_trees(draft: Draft, n_trees: int) -> Draft:
+def draft_for(members: Members, room: Draft) -> Draft:
     """The same memory, for a batch that may be smaller."""
-    members = draft.members._replace(starts=draft.members.starts[: n_trees + 1])
-    node_starts, word_starts = draft.node_starts[: n_trees + 1], draft.word_starts[: n_trees + 1]
-    return draft._replace(members=members, node_starts=node_starts, word_starts=word_starts)
+    trees = slice(len(members.starts))
+    return room._replace(members=members, node_starts=room.node_starts[trees], word_starts=room.word_starts[trees])
 
 
 def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
@@ -210,7 +228,7 @@ def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
     candidates = LANES * (most_buckets + 1)
     n_levels = int(codes.level_counts.max()) + 1
     n_keys = rows * (targets.n_outputs * (targets.loss == ABSOLUTE) + rules.exact) + n_levels
-    pairs = aligned(term_step, np.int64)
+    pairs = scratch(term_step, np.int64)
     return Work(
         term_step,
         n_terms,
@@ -219,21 +237,21 @@ def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
         fewest_bits,
         most_bits,
         order=np.zeros(codes.n_columns + LANES, np.int32),
-        columns=aligned_zeros(LANES, np.int32),
-        tile=aligned(2 * tile_size, np.int32),
+        columns=zeroed(LANES, np.int32),
+        tile=scratch(2 * tile_size, np.int32),
         pairs=pairs,
         pair_halves=pairs.view(np.int32),
-        term_channels=aligned(n_terms * term_step, np.int32),
-        term_amounts=aligned(n_terms * term_step, np.int32),
+        term_channels=scratch(n_terms * term_step, np.int32),
+        term_amounts=scratch(n_terms * term_step, np.int32),
         totals=np.zeros(n_channels, np.int32),
         centres=np.zeros(targets.n_outputs),
-        class_sums=aligned_zeros(targets.n_classes + LANES, np.int32),
+        class_sums=zeroed(targets.n_classes + LANES, np.int32),
         class_channels=np.zeros(targets.n_classes, np.int32),
-        cuts=aligned(candidates, np.int32),
-        sums=aligned(candidates * n_channels, np.int32),
-        buckets=aligned_zeros(candidates, np.int64),
+        cuts=scratch(candidates, np.int32),
+        sums=scratch(candidates * n_channels, np.int32),
+        buckets=zeroed(candidates, np.int64),
         trust=np.ones(LANES, np.float32),
-        level_sums=aligned_zeros(n_levels + LANES, np.int64),
+        level_sums=zeroed(n_levels + LANES, np.int64),
         level_scores=np.empty(n_levels + LANES, np.int32),
         levels_met=np.empty(n_levels + 1, np.int32),
         level_numbers=np.zeros(n_levels, np.int32),
@@ -248,9 +266,10 @@ def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare |
         return None
     rows = len(work.pending)
     return Rare(
-        gains=aligned(len(work.cuts), np.float32),
+        gains=scratch(len(work.cuts), np.float32),
         heap=np.empty(rows * bool(rules.max_leaves), np.int64),
         places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
         slots=np.zeros(rows * codes.is_sparse, np.int32),
+        column_marks=np.zeros(codes.n_columns * codes.is_sparse, np.int64),
         touched=np.empty(rows * codes.is_sparse, np.int32),
     )

@@ -63,18 +63,20 @@ def _add_class_weights(node: Node, first: int, end: int, work: Work) -> None:
 def _compare_terms(node: Node, tile: Tile, first: int, end: int, work: Work) -> None:
     step = node.n_channels * LANES
     # With a single cut, rows take turns at four copies of the sums, or each would wait for the one before.
-    turns = 3 if end - first == 1 and tile.count > 64 else 0
+    turns = 3 if end - first == 1 and tile.height > 64 else 0
     _clear(first * node.n_channels, (end + turns) * node.n_channels, work)
     for terms_at in range(tile.terms_at, work.n_terms * work.term_step, work.term_step):
         if end - first == 1:
             cut = load(work.cuts, first * LANES)
-            for i in range(tile.count):
+            for i in range(tile.height):
                 at = work.term_channels[terms_at + i] * LANES + (first + (i & turns)) * step
-                amount = where(load(work.tile, tile.at + i * tile.stride) > cut, 0, load_each(work.term_amounts, terms_at + i))
+                amount = where(
+                    load(work.tile, tile.at + i * tile.stride) > cut, 0, load_each(work.term_amounts, terms_at + i)
+                )
                 store(work.sums, at, load(work.sums, at) + amount)
             continue
-        for i in range(tile.count):
-            codes, amount = load(work.tile, tile.at + i * tile.stride), load_each(work.term_amounts, terms_at + i)
+        for i in range(tile.height):
+            codes, amount = (load(work.tile, tile.at + i * tile.stride), load_each(work.term_amounts, terms_at + i))
             at = work.term_channels[terms_at + i] * LANES + first * step
             for candidate in range(first, end):
                 store(work.sums, at, load(work.sums, at) + where(codes > load(work.cuts, candidate * LANES), 0, amount))
@@ -90,7 +92,7 @@ def _compare_pairs(node: Node, tile: Tile, first: int, end: int, work: Work) -> 
     for candidate in range(first, end - 1, 2):
         cut, next_cut = load(work.cuts, candidate * LANES), load(work.cuts, (candidate + 1) * LANES)
         weight = amount = next_weight = next_amount = full(0, np.int32)
-        for i in range(tile.count):
+        for i in range(tile.height):
             codes, at = load(work.tile, tile.at + i * tile.stride), 2 * (tile.terms_at + i)
             units, target = load_each(work.pair_halves, at), load_each(work.pair_halves, at + 1)
             weight, amount = weight + where(codes > cut, 0, units), amount + where(codes > cut, 0, target)
@@ -102,11 +104,11 @@ def _compare_pairs(node: Node, tile: Tile, first: int, end: int, work: Work) -> 
         cut, done = load(work.cuts, (end - 1) * LANES), 0
         weight = amount = full(0, np.int32)
         if tile.stride == 1:  # A lone column takes eight rows at a time.
-            pairs, done = full(0, np.int64), tile.count - tile.count % LANES
+            pairs, done = full(0, np.int64), tile.height - tile.height % LANES
             for i in range(0, done, LANES):
                 pairs += where(load(work.tile, tile.at + i) > cut[0], 0, load(work.pairs, i))
             weight, amount = full(total(pairs), np.int32), full(total(pairs) >> 32, np.int32)
-        for i in range(done, tile.count):
+        for i in range(done, tile.height):
             is_above, at = load(work.tile, tile.at + i * tile.stride) > cut, 2 * (tile.terms_at + i)
             weight += where(is_above, 0, load_each(work.pair_halves, at))
             amount += where(is_above, 0, load_each(work.pair_halves, at + 1))
@@ -138,12 +140,14 @@ def sum_by_histogram(node: Node, tile: Tile, extent: Extent, bucket_bits: int, w
     shift = maximum(_bit_length(span) - bucket_bits, 0)
     end, step = greatest(span >> shift) + 2, node.n_channels * LANES
     for candidate in range(end):
-        store(work.cuts, candidate * LANES, low + (minimum(full(candidate, np.int32), (span >> shift) + 1) << shift) - 1)
+        store(
+            work.cuts, candidate * LANES, low + (minimum(full(candidate, np.int32), (span >> shift) + 1) << shift) - 1
+        )
     if work.n_terms:
         _clear(0, end * node.n_channels, work)
         for term in range(work.n_terms):
             terms_at, lanes = term * work.term_step + tile.terms_at, lane_numbers() + step
-            for i in range(tile.count):
+            for i in range(tile.height):
                 bucket = maximum((load(work.tile, tile.at + i * tile.stride) - low) >> shift, MISSING)
                 channel, amount = work.term_channels[terms_at + i], work.term_amounts[terms_at + i]
                 scatter_add(work.sums, channel * LANES, bucket * step + lanes, amount, tile.width)
@@ -153,7 +157,7 @@ def sum_by_histogram(node: Node, tile: Tile, extent: Extent, bucket_bits: int, w
         _add_class_weights(node, 0, end, work)
         return end
     lanes = lane_numbers() + LANES
-    for i in range(tile.count):
+    for i in range(tile.height):
         bucket = maximum((load(work.tile, tile.at + i * tile.stride) - low) >> shift, MISSING)
         scatter_add(work.buckets, 0, bucket * LANES + lanes, work.pairs[tile.terms_at + i], tile.width)
     pairs = full(0, np.int64)

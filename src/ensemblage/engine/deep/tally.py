@@ -26,7 +26,7 @@ from ensemblage.engine.native.lanes import (
     view,
     where,
 )
-from ensemblage.engine.native.machine import trailing_zeros
+from ensemblage.engine.native.machine import as_int, trailing_zeros
 from ensemblage.engine.random import below, draw
 
 # Targets are rounded to about a millionth of the node's spread, which hides the rounding of a change of units.
@@ -74,7 +74,9 @@ def tally_signs(members: Members, start: int, size: int, seed: int, work: Work) 
     if work.n_terms:
         _count_rows(work, 1, size)
     variance = amount * (weight - amount) / (weight * weight)
-    return Node(start, size, seed, np.int64(variance > 0), work.n_terms + 2, 0, variance, unit, 0.0, 1.0, np.int64(amount), variance)
+    return Node(
+        start, size, seed, as_int(variance > 0), work.n_terms + 2, 0, variance, unit, 0.0, 1.0, as_int(amount), variance
+    )
 
 
 @helper
@@ -164,7 +166,20 @@ def tally_numbers(
     if work.n_terms == n_outputs:
         _count_rows(work, n_outputs, size)
     impurity, centre, pair_variance = impurity / n_outputs, work.centres[first], pair_variance / spread**2
-    return Node(start, size, seed, n_outputs, work.n_terms + 2, 0, impurity, unit, centre, spread, np.int64(work.totals[1]), pair_variance)
+    return Node(
+        start,
+        size,
+        seed,
+        n_outputs,
+        work.n_terms + 2,
+        0,
+        impurity,
+        unit,
+        centre,
+        spread,
+        as_int(work.totals[1]),
+        pair_variance,
+    )
 
 
 @inlined
@@ -181,7 +196,9 @@ def _sum_by_class(term: int, size: int, n_classes: int, work: Work) -> None:
     for first in range(0, n_classes, LANES):  # A few sums stay in registers, as in memory they wait on each other.
         sums = load(work.class_sums, first)
         for i in range(term, term + size):
-            sums += where(load_each(work.term_channels, i) == lane_numbers() + first, load_each(work.term_amounts, i), 0)
+            sums += where(
+                load_each(work.term_channels, i) == lane_numbers() + first, load_each(work.term_amounts, i), 0
+            )
         store(work.class_sums, first, sums)
 
 
@@ -231,7 +248,20 @@ def tally_classes(
             store_pairs(work.pair_halves, 2 * i, units, where(load(work.term_channels, term + i) == chosen, units, 0))
     pair_variance = pair_total * (weight - pair_total) / (weight * weight)
     impurity = _class_impurity(targets.loss, work.totals, n_scored) / targets.n_outputs
-    return Node(start, size, seed, n_scored, n_scored + 1 + counted, n_first, impurity, unit, 0.0, 1.0, pair_total, pair_variance)
+    return Node(
+        start,
+        size,
+        seed,
+        n_scored,
+        n_scored + 1 + counted,
+        n_first,
+        impurity,
+        unit,
+        0.0,
+        1.0,
+        pair_total,
+        pair_variance,
+    )
 
 
 @inlined

@@ -20,7 +20,7 @@ from ensemblage.engine.native.lanes import (
     store,
     unsigned_minimum,
 )
-from ensemblage.engine.native.machine import LOW, pack, prefetch
+from ensemblage.engine.native.machine import LOW, as_int, pack, prefetch
 from ensemblage.engine.sorting import sort_by_high_half
 
 
@@ -45,13 +45,15 @@ def _widen(extent: Extent, codes: Lanes) -> Extent:
 @helper
 def extent_of(tile: Tile, work: Work) -> Extent:
     extent = _nothing()
-    for i in range(tile.count):
+    for i in range(tile.height):
         extent = _widen(extent, load(work.tile, tile.at + i * tile.stride))
     return extent
 
 
 @inlined
-def _gather_rows(codes: Codes, rows: np.ndarray, node: Node, tile: Tile, columns: Lanes, way: int, cells: np.ndarray) -> Extent:
+def _gather_rows(
+    codes: Codes, rows: np.ndarray, node: Node, tile: Tile, columns: Lanes, way: int, cells: np.ndarray
+) -> Extent:
     """`way` is a constant at each call, so each gets a loop of its own: the lanes to fetch, or 0 for adjacent ones."""
     extent, at = _nothing(), tile.at
     for i in range(node.start, node.start + node.size):
@@ -88,7 +90,9 @@ def gather_column(codes: Codes, rows: np.ndarray, first: int, column: int) -> La
 
 
 @inlined
-def _gather_lone_column(codes: Codes, rows: np.ndarray, node: Node, tile: Tile, column: int, cells: np.ndarray) -> Extent:
+def _gather_lone_column(
+    codes: Codes, rows: np.ndarray, node: Node, tile: Tile, column: int, cells: np.ndarray
+) -> Extent:
     """A lone column takes eight rows at a time. The last eight overlap those before."""
     extent = _nothing()
     for i in range(0, node.size, LANES):
@@ -97,7 +101,9 @@ def _gather_lone_column(codes: Codes, rows: np.ndarray, node: Node, tile: Tile, 
         store(cells, tile.at + first, lanes)
         extent = _widen(extent, lanes)
     low = 0x7FFFFFFF - greatest(0x7FFFFFFF - (extent.low & 0x7FFFFFFF))
-    return Extent(full(low, np.int32), full(greatest(extent.high), np.int32), full(-greatest(0 - extent.missing), np.int32))
+    return Extent(
+        full(low, np.int32), full(greatest(extent.high), np.int32), full(-greatest(0 - extent.missing), np.int32)
+    )
 
 
 @inlined
@@ -105,7 +111,7 @@ def gather_dense(codes: Codes, members: Members, node: Node, tile: Tile, adjacen
     """Fill the tile with `work.columns`. With a stride under 8, each row overwrites the last one's unused lanes."""
     columns = load(work.columns, 0)
     if tile.stride == 1:
-        return _gather_lone_column(codes, members.rows, node, tile, np.int64(work.columns[0]), work.tile)
+        return _gather_lone_column(codes, members.rows, node, tile, as_int(work.columns[0]), work.tile)
     if adjacent:
         return _gather_rows(codes, members.rows, node, tile, columns, 0, work.tile)
     if tile.width <= 2:
@@ -120,7 +126,7 @@ def rank_within_node(tile: Tile, first_key: int, work: Work) -> None:
     """Replace codes by their ranks among the node's own, so that each can have a bucket to itself."""
     for at in range(tile.at, tile.at + tile.width):
         count = 0
-        for i in range(tile.count):
+        for i in range(tile.height):
             code = work.tile[at + i * tile.stride]
             work.keys[first_key + count] = pack(code, i)
             count += code >= 0

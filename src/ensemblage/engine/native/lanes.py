@@ -174,7 +174,7 @@ def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
             vector = args[0]
             for half in (4, 2, 1):
-                halves = _shuffle(builder, vector, range(half)), _shuffle(builder, vector, range(half, 2 * half))
+                halves = (_shuffle(builder, vector, range(half)), _shuffle(builder, vector, range(half, 2 * half)))
                 vector = combine(builder, isinstance(lanes.dtype, types.Float), *halves)
             return builder.extract_element(vector, I32(0))
 
@@ -271,6 +271,24 @@ def load(_: Any, array: Any, index: Any) -> Any:
 
 
 @instruction
+def load_some(_: Any, array: Any, index: Any, count: Any) -> Any:
+    """`load`, but only the first `count` lanes are read, and the others are zero."""
+    result = LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes = cgutils.alloca_once_value(builder, context.get_value_type(result)(None))
+        with builder.if_else(builder.icmp_signed("<", args[2], args[2].type(LANES)), likely=False) as (few, all_eight):
+            with few, cgutils.for_range(builder, args[2]) as loop:
+                item = builder.load(address(context, builder, array, args[0], builder.add(args[1], loop.index)))
+                builder.store(builder.insert_element(builder.load(lanes), item, loop.index), lanes)
+            with all_eight:
+                builder.store(builder.load(_vector_address(context, builder, array, args), align=1), lanes)
+        return builder.load(lanes)
+
+    return result(array, types.int64, types.int64), emit
+
+
+@instruction
 def store(_: Any, array: Any, index: Any, value: Any) -> Any:
     """`array[index : index + 8] = value`"""
 
@@ -329,7 +347,9 @@ def gather_at(_: Any, array: Any, base: Any, step: Any, indices: Any, first: Any
         for lane in range(LANES):
             index = builder.load(address(context, builder, indices, args[3], builder.add(args[4], word(lane))))
             place = builder.add(args[1], builder.mul(args[2], builder.sext(index, word)))
-            lanes = builder.insert_element(lanes, builder.load(address(context, builder, array, args[0], place)), I32(lane))
+            lanes = builder.insert_element(
+                lanes, builder.load(address(context, builder, array, args[0], place)), I32(lane)
+            )
         return lanes
 
     return result(array, types.int64, types.int64, indices, types.int64), emit

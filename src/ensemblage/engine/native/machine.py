@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -12,30 +12,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 I32 = ir.IntType(32)
+LOW = 0xFFFFFFFF
+
+# Compiled code keeps its integers 64 bits wide, or each helper would be built once per width.
+as_int = cast(Callable[[Any], int], np.int64)
 
 
 def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
     """Numba's `intrinsic`. The definition takes types, and returns a signature and a function that emits code."""
     return intrinsic(define)
-
-
-def frozen(array: np.ndarray) -> np.ndarray:
-    """A flat read-only view. Kernels that are always given one need no second build for memory-mapped input."""
-    view = array.reshape(-1)
-    view.setflags(write=False)
-    return view
-
-
-def aligned(size: int, dtype: type) -> np.ndarray:
-    """Uninitialised, and starting on a cache line. Reading back a vector that straddles two is five times slower."""
-    raw = np.empty(size + 16, dtype)
-    return raw[-raw.ctypes.data % 64 // raw.itemsize :][:size]
-
-
-def aligned_zeros(size: int, dtype: type) -> np.ndarray:
-    array = aligned(size, dtype)
-    array.fill(0)
-    return array
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, span: int = 1) -> Any:
@@ -60,8 +45,12 @@ class Pointer(types.Type):
 
 
 register_model(Pointer)(models.PointerModel)
-type_callable(operator.getitem)(lambda _: lambda pointer, index: pointer.dtype if isinstance(pointer, Pointer) else None)
-type_callable(operator.setitem)(lambda _: lambda pointer, index, item: types.void if isinstance(pointer, Pointer) else None)
+type_callable(operator.getitem)(
+    lambda _: lambda pointer, index: pointer.dtype if isinstance(pointer, Pointer) else None
+)
+type_callable(operator.setitem)(
+    lambda _: lambda pointer, index, item: types.void if isinstance(pointer, Pointer) else None
+)
 
 
 def _item_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -167,6 +156,3 @@ def pack(_: Any, high: Any, low: Any) -> Any:
         return builder.or_(builder.shl(args[0], args[0].type(32)), args[1])
 
     return types.int64(types.int64, types.int64), emit
-
-
-LOW = 0xFFFFFFFF
