@@ -27,7 +27,7 @@ class Training:
 
     def fingerprint(self) -> int:
         """Tells a later fit whether it has the same rows in the same order. Of X it reads only a spread."""
-        spread = self.matrix[:: 1 + self.matrix.size // 2**16]
+        spread = self.matrix[:: 1 + self.matrix.size // 2**13]
         cells = spread.data if sparse.issparse(spread) else spread
         checksum = 0
         for part in (np.nan_to_num(np.asarray(cells[cells != 0], np.float64)), self.y, self.rows, self.groups):

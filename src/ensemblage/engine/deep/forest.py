@@ -19,7 +19,7 @@ from ensemblage.engine.values import values_of
 
 Weigh = Callable[[np.ndarray], np.ndarray]
 
-_ROWS_PER_BATCH = 2**16  # Enough work to dwarf the calls from Python.
+_ROWS_PER_BATCH = 2**15  # Enough work to dwarf the calls from Python.
 _CELLS_FOR_THREADS = 2**12
 
 
