@@ -131,9 +131,11 @@ class TestARowStandsAlone:
 
 class TestUnitsDoNotMatter:
     @each()
-    @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e250, 0), (0.37, 1.7e5)])
-    def test_columns(self, model, scale, shift):
-        (X, signal), new = numbers(), numbers(seed=1)[0]
+    @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e250, 0), (0.1, 0), (0.37, -1), (0.37, 1.7e5)])
+    @pytest.mark.parametrize("decimals", [1, 9])  # On a coarse grid, new values fall midway between old ones.
+    def test_columns(self, model, scale, shift, decimals):
+        (X, signal), new = numbers(), numbers(seed=1)[0].round(decimals)
+        X = X.round(decimals)
         assert_array_equal(
             answers(fit(model, X * scale + shift, signal), new * scale + shift), answers(fit(model, X, signal), new)
         )

@@ -59,7 +59,7 @@ def test_the_way_that_rows_are_divided_up_changes_nothing(monkeypatch):
     estimates = forest.fit(X, X[:, 0]).oob_prediction_
     expected = forest.predict(X)
     monkeypatch.setattr(predict, "_KEYS_AT_ONCE", 60)
-    monkeypatch.setattr(predict, "_WALKS_PER_TASK", 9000)
+    monkeypatch.setattr(predict, "_MOST_WALKS", 9000)
     assert_array_equal(forest.predict(X), expected)
     assert_array_equal(forest.fit(X, X[:, 0]).oob_prediction_, estimates)
 

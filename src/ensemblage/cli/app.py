@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from ensemblage import __version__
 from ensemblage.cli.console import InputError, quoted, remark, say
 from ensemblage.cli.options import MODELS, DateOrder, DecimalMark, Hints, Plan, Task
 
@@ -28,9 +29,7 @@ Missing = Annotated[list[str] | None, Option(metavar="VALUE", help="Another spel
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        say(f"ensemblage {version('ensemblage')}")
+        say(f"ensemblage {__version__}")
         raise typer.Exit
 
 

@@ -31,16 +31,16 @@ def predict_file(model_path: Path, path: Path, out: Path | None, hints: Hints) -
 
 
 def _answers(model: Any, X: pa.Table, notes: Notes, typed: bool) -> pa.Table:
-    predictions = model.predict(X)
-    if predictions.ndim > 1:
+    if not is_classifier(model) or model.n_outputs_ > 1:
+        predictions = model.predict(X)
+        if predictions.ndim == 1:
+            return pa.table({"prediction": predictions})
         return pa.table({f"prediction_{output}": values for output, values in enumerate(predictions.T, 1)})
-    if not is_classifier(model):
-        return pa.table({"prediction": predictions})
     labels = [notes.spellings.get(str(label), str(label)) for label in model.classes_]
-    if not typed:
-        predictions = pa.array(labels).take(np.searchsorted(model.classes_, predictions))
-    probabilities = zip(labels, model.predict_proba(X).T, strict=True)
-    return pa.table({"prediction": predictions} | {f"probability_{label}": p for label, p in probabilities})
+    probabilities = model.predict_proba(X)
+    predictions = pa.array(model.classes_ if typed else labels).take(probabilities.argmax(axis=1))
+    by_label = {f"probability_{label}": own for label, own in zip(labels, probabilities.T, strict=True)}
+    return pa.table({"prediction": predictions} | by_label)
 
 
 def _remark_on_novelties(model: Any, X: pa.Table, notes: Notes) -> None:

@@ -1,20 +1,21 @@
 """The predictor of every tree model: leaves, or sums of leaf values, for a batch or one row."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ensemblage.engine.native.lanes import LANES
 from ensemblage.engine.native.memory import frozen
-from ensemblage.engine.native.threads import share
+from ensemblage.engine.native.threads import count_tasks, share
 from ensemblage.engine.rows import Rows
 from ensemblage.engine.table import SIGN, NodeTable
 from ensemblage.engine.values import SPARSE, values_of
 from ensemblage.engine.walk import BLOCK, Trees, Walkers, walk
 
 _KEYS_AT_ONCE = 2**18
-_WALKS_FOR_THREADS = 2**14
-_WALKS_PER_TASK = 2**20  # A fraction of a second, so that Ctrl-C is seen.
+_FEWEST_WALKS = 2**13  # Per task.
+_MOST_WALKS = 2**20  # A fraction of a second, so that Ctrl-C is seen.
 
 _NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.empty(0, np.int64)
 
@@ -51,9 +52,7 @@ class Predictor:
         if values.storage == SPARSE and trees.has_categories:
             raise ValueError("A sparse matrix cannot hold columns of categories.")
         n_walks = values.n_rows * trees.n_trees
-        threads = min(threads, 1 + n_walks // _WALKS_FOR_THREADS)
-        n_tasks = threads * -(-n_walks // (threads * _WALKS_PER_TASK))
-        task_rows = -(-values.n_rows // n_tasks)
+        task_rows = math.ceil(values.n_rows / count_tasks(n_walks, _FEWEST_WALKS, _MOST_WALKS, threads))
         rows_at_once = min(task_rows, 1 + _KEYS_AT_ONCE // (values.n_columns + 1))
         n_keys = 2 * rows_at_once * (values.n_columns + 1)
 

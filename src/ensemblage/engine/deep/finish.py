@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from ensemblage.engine.deep.leaves import write_leaves
-from ensemblage.engine.deep.state import Draft, Rules, Targets
+from ensemblage.engine.deep.leaves import Index, revise_leaves, write_averages
+from ensemblage.engine.deep.state import ABSOLUTE, Draft, Rules, Targets
 from ensemblage.engine.native.jit import inlined, kernel
-from ensemblage.engine.native.lanes import where
+from ensemblage.engine.native.lanes import maximum, view, where
 from ensemblage.engine.native.machine import LOW, bare
 from ensemblage.engine.native.memory import scratch
 from ensemblage.engine.random import draw, fraction
 from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WORDS, NodeTable, blank_table, order_key
 from ensemblage.engine.values import Values, value_at
+
+_BEYOND_FLOAT32 = 2**29 - 1
 
 
 @inlined
@@ -18,46 +20,58 @@ def _threshold(below: float, above: float, share: float) -> float:
     """A point in [below, above). A missing neighbour means that the split parts the missing values from the rest."""
     point = below * (1 - share) + above * share
     point = where((point >= below) & (point < above), point, below)
+    # A value midway goes left, as 2 does between 1 and 3. Between rounded neighbours, such as 0.1 and 0.3, it takes a
+    # few more bits to make sure of that, so that it holds in any units.
+    is_rounded = (view(below, np.int64) | view(above, np.int64)) & _BEYOND_FLOAT32 != 0
+    raised = point + maximum(abs(below), abs(above)) * 2.0**-50 + (above - below) * 2.0**-40
+    point = where(is_rounded & (raised < above), raised, point)
     return where(below != below, -np.inf, where(above != above, np.inf, point))
 
 
+@inlined
+def _put_in_level_order(draft: Draft, tree: int, impurity_unit: float, table: NodeTable, index: Index) -> None:
+    root, n_leaves = table.starts[4 * tree + NODES], table.starts[4 * tree + LEAVES]
+    index.sources[root], node, end = draft.node_starts[tree], root, root + 1
+    while node < end:
+        source = index.sources[node]
+        left = draft.left[source]
+        table.nodes[2 * node + LINK] = where(left != 0, draft.link[source] | (end - node), 0)
+        table.nodes[2 * node + TEST] = draft.test[source]
+        table.impurity[node] = draft.impurity[source] * impurity_unit
+        # Written as both a split and a leaf; only the right list moves on.
+        index.sources[end], index.sources[end + 1] = left, left + 1
+        index.splits[(end - root) >> 1] = index.leaves[n_leaves] = node
+        node, end, n_leaves = node + 1, end + 2 * (left != 0), n_leaves + (left == 0)
+    table.starts[4 * tree + 4 + NODES], table.starts[4 * tree + 4 + LEAVES] = end, n_leaves
+    table.starts[4 * tree + 4 + WORDS] = draft.word_starts[tree + 1]
+
+
 @kernel
-def _write_splits(
+def _write_trees(
     draft: Draft,
     values: Values,
     level_counts: np.ndarray,
+    targets: Targets,
     seeds: np.ndarray,
     random: bool,
-    impurity_unit: float,
     table: NodeTable,
-    sources: np.ndarray,
+    index: Index,
 ) -> None:
-    """`sources` gets, for each node of the table, its place in the draft."""
     n_trees = len(seeds)
-    draft, values, level_counts, seeds, table, sources = bare((draft, values, level_counts, seeds, table, sources))
-    end = 0
+    draft, values, level_counts, targets, seeds, table, index = bare(
+        (draft, values, level_counts, targets, seeds, table, index)
+    )
     for tree in range(n_trees):
-        root = node = end
-        sources[root], end = draft.node_starts[tree], root + 1
-        while node < end:
-            source = sources[node]
-            table.impurity[node] = draft.impurity[source] * impurity_unit
-            sources[end] = draft.left[source]
-            sources[end + 1] = draft.left[source] + 1
-            is_split = draft.left[source] != 0
-            table.nodes[2 * node + LINK] = where(is_split, draft.link[source] | (end - node), 0)
-            table.nodes[2 * node + TEST] = draft.test[source]
-            node, end = node + 1, end + 2 * is_split
-        for node in range(root, end):
-            column, test = (table.nodes[2 * node + LINK] >> COLUMN_SHIFT) - 1, table.nodes[2 * node + TEST]
-            if column >= 0 and not level_counts[column]:
+        _put_in_level_order(draft, tree, targets.impurity_unit, table, index)
+        for split in range((table.starts[4 * tree + 4 + NODES] - table.starts[4 * tree + NODES]) >> 1):
+            at = 2 * index.splits[split]
+            column, test = (table.nodes[at + LINK] >> COLUMN_SHIFT) - 1, table.nodes[at + TEST]
+            if not level_counts[column]:
                 # Given the rows on either side, a uniform threshold is uniform between them.
-                share = fraction(draw(~seeds[tree], node - root)) if random else 0.5
+                share = fraction(draw(~seeds[tree], split)) if random else 0.5
                 below, above = value_at(values, test & LOW, column), value_at(values, test >> 32, column)
-                table.nodes[2 * node + TEST] = order_key(_threshold(below, above, share))
-        table.starts[4 * (tree + 1) + NODES] = end
-        table.starts[4 * (tree + 1) + LEAVES] = (end + tree + 1) // 2
-        table.starts[4 * (tree + 1) + WORDS] = draft.word_starts[tree + 1]
+                table.nodes[at + TEST] = order_key(_threshold(below, above, share))
+        write_averages(draft, tree, targets, values.n_rows, table, index)
 
 
 def finish(
@@ -66,12 +80,13 @@ def finish(
     n_trees, n_nodes, n_words = len(seeds), int(draft.node_starts[-1]), int(draft.word_starts[-1])
     n_leaves = (n_nodes + n_trees) // 2
     n_entries = (int(draft.members.starts[-1]) if targets.counts_labels else n_leaves) * targets.n_outputs
-    table = blank_table(
-        targets.width, n_trees, (n_nodes, n_leaves, n_words, n_entries + 1 if targets.width > 1 else 1), scratch
-    )
+    sizes = n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)
+    table = blank_table(targets.width, n_trees, sizes, scratch)
     table.words[:] = draft.words[:n_words]
     flat = table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1))
-    sources = scratch(n_nodes + 2, np.int32)
-    _write_splits(draft, values, level_counts, seeds, rules.random, targets.impurity_unit, flat, sources)
-    write_leaves(draft, targets, rules, values.n_rows, flat, sources)
+    splits, leaves = np.empty((2, n_leaves), np.int32)
+    index = Index(scratch(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
+    _write_trees(draft, values, level_counts, targets, seeds, rules.random, flat, index)
+    if targets.loss == ABSOLUTE or rules.is_monotonic:
+        revise_leaves(draft, targets, rules, values.n_rows, flat, index)
     return table.trees(0, n_trees)

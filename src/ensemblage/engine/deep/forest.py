@@ -1,6 +1,5 @@
 """Grow many deep trees on one encoded table, in batches that threads share out."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,13 +12,13 @@ from ensemblage.engine.deep.grow import DONE, STOPPED, grow_trees
 from ensemblage.engine.deep.members import list_members
 from ensemblage.engine.deep.prune import prune
 from ensemblage.engine.deep.state import Draft, Rules, Targets, Work, draft_for, new_draft, new_rare, new_work
-from ensemblage.engine.native.threads import stream
+from ensemblage.engine.native.threads import count_tasks, stream
 from ensemblage.engine.table import INLINE_LEVELS, NodeTable
 from ensemblage.engine.values import values_of
 
 Weigh = Callable[[np.ndarray], np.ndarray]
 
-_ROWS_PER_BATCH = 2**15  # Enough work to dwarf the calls from Python.
+_FEWEST_ROWS, _MOST_ROWS = 2**12, 2**15  # Per batch: enough to dwarf the calls from Python, and to stay in the cache.
 _CELLS_FOR_THREADS = 2**12
 
 
@@ -81,7 +80,7 @@ def grow_forest(
     unit = max(targets.impurity_unit, 5e-324)
     rules = rules._replace(min_gain=rules.min_gain / unit)
     is_small = n_rows * rules.max_features < _CELLS_FOR_THREADS
-    n_batches = 1 if is_small else min(math.ceil(n_rows / _ROWS_PER_BATCH / threads) * threads, len(seeds))
+    n_batches = min(count_tasks(n_rows, _FEWEST_ROWS, _MOST_ROWS, threads), len(seeds))
     batches = np.array_split(np.array(seeds), n_batches)
     grower = _Grower(
         encode(matrix, level_counts, spaced=rules.random, threads=threads), targets, rules, batches, threads

@@ -1,67 +1,66 @@
 """The values of leaves, from the real weights and targets of their rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ensemblage.engine.deep.absolute import sort_by_target
 from ensemblage.engine.deep.members import real_weight_at, value_of
 from ensemblage.engine.deep.state import ABSOLUTE, Draft, Rules, Targets
-from ensemblage.engine.native.jit import kernel
+from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import view
 from ensemblage.engine.native.machine import LOW, as_int, bare, pack
 from ensemblage.engine.sorting import DIGITS
-from ensemblage.engine.table import ENTRIES, LEAVES, LINK, TEST, NodeTable
+from ensemblage.engine.table import ENTRIES, LEAVES, TEST, NodeTable
 
 
-@kernel
-def _write_averages(
-    draft: Draft,
-    targets: Targets,
-    n_rows: int,
-    table: NodeTable,
-    leaves: np.ndarray,
-    sources: np.ndarray,
-    amounts: np.ndarray,
-) -> None:
-    """Means or class shares. `amounts` is zeroed scratch with a place for each class."""
-    n_trees = len(draft.node_starts) - 1
-    draft, targets, table, leaves, sources, amounts = bare((draft, targets, table, leaves, sources, amounts))
-    entry = 0
-    for tree in range(n_trees):
-        tree_entry = entry
-        for leaf in range(table.starts[4 * tree + LEAVES], table.starts[4 * (tree + 1) + LEAVES]):
-            start, size = as_int(draft.start[sources[leaf]]), as_int(draft.size[sources[leaf]])
-            leaf_entry, weight = entry, 0.0
-            for base in range(0, targets.n_outputs * n_rows, n_rows):
-                output_entry, weight = entry, 0.0
-                if targets.counts_labels:
-                    for i in range(start, start + size):
-                        label = table.entry_places[entry] = targets.labels[base + draft.members.rows[i]]
-                        entry += amounts[label] == 0
-                        own = real_weight_at(draft.members, tree, i)
-                        amounts[label], weight = amounts[label] + own, weight + own
-                    for i in range(output_entry, entry):
-                        table.entry_values[i] = amounts[table.entry_places[i]] / weight
-                        amounts[table.entry_places[i]] = 0.0
-                else:
-                    # Measured from one of them, equal values give their own value back without rounding.
-                    origin, shift = value_of(targets, draft.members, base, start), 0.0
-                    for i in range(start, start + size):
-                        own = real_weight_at(draft.members, tree, i)
-                        shift, weight = (
-                            shift + own * (value_of(targets, draft.members, base, i) - origin),
-                            weight + own,
-                        )
-                    table.entry_places[entry] = entry - leaf_entry
-                    table.entry_values[entry] = (origin + shift / weight) * targets.value_unit
-                    entry += 1
-            if targets.width == 1:
-                entry, test = leaf_entry, view(table.entry_values[leaf_entry], np.int64)
-            elif entry == leaf_entry + 1:
-                entry, test = leaf_entry, as_int(table.entry_places[leaf_entry])
+class Index(NamedTuple):
+    """Scratch for writing a table."""
+
+    sources: np.ndarray  # By node, its place in the draft.
+    splits: np.ndarray  # The nodes of the current tree that split.
+    leaves: np.ndarray  # The nodes of all trees that do not.
+    class_weights: np.ndarray  # Zero between uses.
+
+
+@inlined
+def write_averages(draft: Draft, tree: int, targets: Targets, n_rows: int, table: NodeTable, index: Index) -> None:
+    """One tree's means or class shares. Each leaf is written as entries, which it gives back if its test can do."""
+    members, entry = draft.members, table.starts[4 * tree + ENTRIES]
+    for leaf in range(table.starts[4 * tree + LEAVES], table.starts[4 * tree + 4 + LEAVES]):
+        node = index.leaves[leaf]
+        start, size = as_int(draft.start[index.sources[node]]), draft.size[index.sources[node]]
+        first, weight = entry, 0.0
+        for output in range(targets.n_outputs):
+            base, first_of_output, weight = output * n_rows, entry, 0.0
+            if targets.counts_labels:
+                for i in range(start, start + size):
+                    label = table.entry_places[entry] = targets.labels[base + members.rows[i]]
+                    entry += index.class_weights[label] == 0
+                    own = real_weight_at(members, tree, i)
+                    index.class_weights[label] += own
+                    weight += own
+                for i in range(first_of_output, entry):
+                    table.entry_values[i] = index.class_weights[table.entry_places[i]] / weight
+                    index.class_weights[table.entry_places[i]] = 0.0
             else:
-                test = pack(entry - leaf_entry, leaf_entry - tree_entry)
-            table.nodes[2 * leaves[leaf] + TEST], table.leaf_rows[leaf], table.leaf_weights[leaf] = (test, size, weight)
-        table.starts[4 * (tree + 1) + ENTRIES] = entry
+                # Measured from one of them, equal values give their own value back without rounding.
+                origin, shift = value_of(targets, members, base, start), 0.0
+                for i in range(start, start + size):
+                    own = real_weight_at(members, tree, i)
+                    shift += own * (value_of(targets, members, base, i) - origin)
+                    weight += own
+                table.entry_places[entry] = output
+                table.entry_values[entry] = (origin + shift / weight) * targets.value_unit
+                entry += 1
+        if targets.width == 1:
+            entry, test = first, view(table.entry_values[first], np.int64)
+        elif entry == first + 1:
+            entry, test = first, as_int(table.entry_places[first])
+        else:
+            test = pack(entry - first, first - table.starts[4 * tree + ENTRIES])
+        table.nodes[2 * node + TEST], table.leaf_rows[leaf], table.leaf_weights[leaf] = test, size, weight
+    table.starts[4 * tree + 4 + ENTRIES] = entry
 
 
 @kernel
@@ -94,13 +93,10 @@ def _find_medians(
                 medians[leaf * targets.n_outputs + output] = (low + high) / 2 * targets.value_unit
 
 
-def write_leaves(
-    draft: Draft, targets: Targets, rules: Rules, n_rows: int, table: NodeTable, node_sources: np.ndarray
-) -> None:
-    """Fill in a table of flat arrays whose splits are written."""
-    leaves = np.flatnonzero(table.nodes[LINK : 2 * table.starts[-4] : 2] == 0)
-    sources = node_sources[leaves]
-    _write_averages(draft, targets, n_rows, table, leaves, sources, np.zeros(targets.width))
+def revise_leaves(draft: Draft, targets: Targets, rules: Rules, n_rows: int, table: NodeTable, index: Index) -> None:
+    """In a table of flat arrays, replace means by medians, or hold values within their monotonic bounds."""
+    leaves = index.leaves[: table.starts[LEAVES - 4]]
+    sources = index.sources[leaves]
     inline_values = table.nodes[TEST::2].view(np.float64)
     if targets.loss == ABSOLUTE:
         keys, spare = np.empty((2, len(draft.members.rows) * targets.n_outputs + DIGITS), np.int64)

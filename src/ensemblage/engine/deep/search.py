@@ -167,7 +167,7 @@ def find_split(
         if bits_of(varies):
             if work.has_categories:
                 extent = _order_categories(codes, tree, node, tile, extent, work)
-            if rare is not None and rules.exact and node.size > SMALL_NODE:
+            if rules.exact and node.size > SMALL_NODE:
                 rank_within_node(tile, node.size * node.n_scored * (loss == ABSOLUTE), work)
                 extent = extent_of(tile, work)
             trust, columns = load(work.trust, 0), load(work.columns, 0)

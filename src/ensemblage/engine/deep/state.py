@@ -262,7 +262,7 @@ def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
 
 
 def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare | None:
-    if not (codes.is_sparse or targets.loss != SQUARED or rules.exact or rules.max_leaves or rules.is_monotonic):
+    if not (codes.is_sparse or targets.loss != SQUARED or rules.max_leaves or rules.is_monotonic):
         return None
     rows = len(work.pending)
     return Rare(

@@ -1,5 +1,6 @@
 """Numba's compiler, less the work that the engine does not need. This halves the wait for the first fit."""
 
+import gc
 from typing import Any, ClassVar
 
 from llvmlite import binding as llvm
@@ -46,7 +47,13 @@ class KernelCompiler(Compiler):
     def compile_extra(self, func: Any) -> Any:
         self.state.library = self.library_class(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
-        return super().compile_extra(func)
+        was_collecting = gc.isenabled()
+        gc.disable()  # Compiling makes millions of objects, and sweeping them takes a tenth of its time.
+        try:
+            return super().compile_extra(func)
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 class HelperCompiler(KernelCompiler):

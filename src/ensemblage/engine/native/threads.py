@@ -20,6 +20,12 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return _pools.get(threads) or _pools.setdefault(threads, ThreadPoolExecutor(threads, "ensemblage"))
 
 
+def count_tasks(work: int, least: int, most: int, threads: int) -> int:
+    """Into how many tasks of `least` to `most` to cut the work, so that each thread gets as many."""
+    threads = min(threads, max(work // least, 1))
+    return threads * -(-work // (threads * most))
+
+
 def stream(task: Callable[[Item], Result], items: Sequence[Item], threads: int) -> Iterator[Result]:
     """Yield `task(item)` in order. The caller only waits, so it sees Ctrl-C however long a task takes."""
     pending: deque[Future[Result]] = deque()

@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ALL_KINDS_OF_INPUT = """
+import joblib, numpy as np, scipy.sparse
+from catalogue import ESTIMATORS, mixed, numbers, target
+
+X, signal = numbers()
+X.setflags(write=False)
+for model in ESTIMATORS:
+    for table in (X, np.asfortranarray(X, np.float32), X[:, ::2], scipy.sparse.csc_array(X), mixed()[0]):
+        model.fit(table, target(model, signal), abs(signal)).decision_path(table)
+        joblib.dump(model, "model.pickle")
+        joblib.load("model.pickle", mmap_mode="r").predict(table)
+        model.feature_importances_
+"""
+
+
+def test_warmup_compiles_everything_once_and_says_so_in_one_line(tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(Path(__file__).parent)}
+
+    def run(*arguments):
+        options = {"env": environment, "cwd": tmp_path, "capture_output": True, "text": True, "check": True}
+        return subprocess.run([sys.executable, *arguments], **options).stderr
+
+    assert run("-m", "ensemblage", "warmup") == "ensemblage: compiling for this machine; this happens once.\n"
+    assert run("-c", ALL_KINDS_OF_INPUT) == ""
+
+
+def test_the_library_loads_nothing_of_the_command_line():
+    script = "from ensemblage import *; import sys; print({'duckdb', 'typer', 'ensemblage.cli'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
