@@ -34,18 +34,13 @@ def measure(library, forest, folder, name, seed):
     return fit, median_seconds(model.predict, split.X_test), model.score(split.X_test, split.y_test)
 
 
-def take_turns(processes, forest, folder, name):
-    """By library, a result for each seed: five if fits are quick, and otherwise three.
-
-    A peer that takes over a minute, and over 1.2 times the other's time to fit and to predict, runs once.
-    """
+def take_turns(processes, forest, folder, name, patience):
+    """By library, a result for each seed: five if fits are quick, otherwise three, and one if `patience` runs out."""
     runs = {library: [] for library in MODULES}
     for seed in range(5):
         for library, process in processes.items():
-            if seed and library != OURS:
-                own, other = (runs[library][0], next(runs[each][0] for each in runs if each not in (OURS, library)))
-                if own[0] > max(60, 1.2 * other[0]) and own[1] > 1.2 * other[1]:
-                    continue
+            if seed and runs[library][0][0] > patience:
+                continue
             time.sleep(0.1)  # For the last library's threads to stop spinning.
             runs[library].append(process.submit(measure, library, forest, folder, name, seed).result())
         if seed == 2 and max(results[0][0] for results in runs.values()) > 5:
@@ -57,6 +52,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder")
     parser.add_argument("--tables", nargs="+")
+    parser.add_argument("--patience", type=float, default=60, help="a fit of more seconds than this is timed once")
     arguments = parser.parse_args()
     ratios = {"Fit": {}, "Prediction": {}}
     print_header(
@@ -76,7 +72,7 @@ def main():
         with ExitStack() as stack:
             processes = {library: stack.enter_context(own_process()) for library in MODULES}
             for forest in FORESTS:
-                runs = take_turns(processes, forest, arguments.folder, name).values()
+                runs = take_turns(processes, forest, arguments.folder, name, arguments.patience).values()
                 fits, predictions, scores = ([[run[i] for run in own] for own in runs] for i in range(3))
                 fits, predictions = list(map(median, fits)), list(map(median, predictions))
                 fit = ratios["Fit"][name, forest] = min(fits[1:]) / fits[0]

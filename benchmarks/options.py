@@ -2,7 +2,7 @@
 
     python benchmarks/options.py
 
-The tables are made here, and none of them was used for tuning the common path.
+The tables are made here, and none was used to tune the common path.
 """
 
 import numpy as np
@@ -40,7 +40,7 @@ CASES = [
     ("RandomForestClassifier", "three outputs", {}, (X, (OUTPUTS > 0.5) * 1)),
     ("RandomForestClassifier", "weights", {}, (X, classes(2), WEIGHTS)),
     ("RandomForestClassifier", "balanced_subsample", {"class_weight": "balanced_subsample"}, (X, Y > 2)),
-    ("RandomForestClassifier", "oob_score", {"oob_score": True}, (X, classes(2))),
+    ("RandomForestClassifier", "oob_score, 50 trees", {"oob_score": True, "n_estimators": 50}, (X, classes(2))),
     ("RandomForestClassifier", "200 rows", {}, (X[:200], classes(2)[:200])),
     ("RandomForestClassifier", "sparse, 30,000 columns", {}, WORDS),
     ("ExtraTreesClassifier", "sparse, 30,000 columns", {}, WORDS),

@@ -14,6 +14,7 @@ from ensemblage.engine.values import SPARSE, values_of
 from ensemblage.engine.walk import BLOCK, Trees, Walkers, walk
 
 _KEYS_AT_ONCE = 2**18
+_LONG_ROW = 2**12
 _FEWEST_WALKS = 2**13  # Per task.
 _MOST_WALKS = 2**20  # A fraction of a second, so that Ctrl-C is seen.
 
@@ -26,9 +27,8 @@ class Predictor:
     def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
         self.table, self.level_counts = table, level_counts
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
-        self._trees = Trees(
-            table.n_trees, table.width, bool(level_counts.any()), bool(table.words.size), *map(frozen, arrays)
-        )
+        traits = bool(level_counts.any()), bool(table.words.size), len(level_counts) > _LONG_ROW
+        self._trees = Trees(table.n_trees, table.width, *traits, *map(frozen, arrays))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.table, self.level_counts)
@@ -60,16 +60,7 @@ class Predictor:
             keys = np.full(n_keys, SIGN) if values.storage == SPARSE else np.empty(n_keys, np.int64)
             rows = Rows(rows_at_once, keys, np.zeros(n_keys * trees.has_categories, np.int32))
             end = min(first + task_rows, values.n_rows)
-            walk(
-                trees,
-                values,
-                first,
-                end,
-                skip,
-                sums,
-                leaves,
-                rows,
-                Walkers(*np.zeros((6, BLOCK + 2 * LANES), np.int32)),
-            )
+            walkers = Walkers(*np.zeros((6, BLOCK + 2 * LANES), np.int32))
+            walk(trees, values, first, end, skip, sums, leaves, rows, walkers)
 
         share(walk_rows, range(0, values.n_rows, task_rows), threads)

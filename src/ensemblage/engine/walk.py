@@ -30,7 +30,6 @@ from ensemblage.engine.values import SPARSE, Values, first_at_least
 
 BLOCK = 128
 _LEVELS_BETWEEN_DROPS = 3
-_WIDE_ROW = 2**12  # Keys, beyond which a block's rows leave the cache.
 _NUMBERS, _CATEGORIES, _WIDE_SETS = range(3)
 
 
@@ -41,6 +40,7 @@ class Trees(NamedTuple):
     width: int
     has_categories: bool
     has_wide_sets: bool
+    has_long_rows: bool  # So long that a block's keys leave the cache, and are worth fetching ahead.
     starts: np.ndarray
     nodes: np.ndarray
     words: np.ndarray
@@ -82,26 +82,23 @@ def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, 
 
 
 @helper
-def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int) -> None:
+def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int, levels: int) -> None:
     """The way is a constant in each loop, so each has only the tests that it needs."""
     walkers.places[count] = 0  # An odd walker out takes an idle one along.
-    if trees.has_wide_sets:
-        for i in range(count):
-            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _WIDE_SETS)
-    elif trees.has_categories:
-        for i in range(0, count, 2):
-            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _CATEGORIES)
-            _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, _CATEGORIES)
-    else:
-        for i in range(0, count, 2):
-            _step(trees, rows, place_shift, walkers, i, _NUMBERS)
-            _step(trees, rows, place_shift, walkers, i + 1, _NUMBERS)
-
-
-@inlined
-def _fetch_keys(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: int) -> None:
-    for i in range(count):
-        prefetch(rows.keys, walkers.places[i] + shift_down(trees.nodes[2 * walkers.nodes[i] + LINK], place_shift))
+    for _ in range(levels):
+        for i in range(count if trees.has_long_rows else 0):
+            prefetch(rows.keys, walkers.places[i] + shift_down(trees.nodes[2 * walkers.nodes[i] + LINK], place_shift))
+        if trees.has_wide_sets:
+            for i in range(count):
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _WIDE_SETS)
+        elif trees.has_categories:
+            for i in range(0, count, 2):
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _CATEGORIES)
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, _CATEGORIES)
+        else:
+            for i in range(0, count, 2):
+                _step(trees, rows, place_shift, walkers, i, _NUMBERS)
+                _step(trees, rows, place_shift, walkers, i + 1, _NUMBERS)
 
 
 @inlined
@@ -193,10 +190,7 @@ def walk(
 
             n_moving, levels = count, first_levels
             while n_moving:
-                for _ in range(levels):
-                    if row_step > _WIDE_ROW:
-                        _fetch_keys(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving)
-                    _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving)
+                _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving, levels)
                 kept = _drop_arrivals(trees, walkers, n_moving)
                 if n_moving == count:  # Learn how far a block goes before enough have arrived to be worth dropping.
                     first_levels = maximum(first_levels + (1 if (count - kept) * 3 < count else -1), 1)
