@@ -6,6 +6,8 @@ that is proportional to the distance from the column's median, moved up a step w
 A category's code is its level.
 """
 
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -111,6 +113,10 @@ def _sorting_order(values: np.ndarray) -> np.ndarray:
     return values.argsort()
 
 
+def _run(task: Callable[[Any], None], items: Sequence[Any], threads: int) -> None:
+    list(stream(task, items, threads) if len(items) > 1 else map(task, items))
+
+
 def _encode_dense(matrix: np.ndarray, ways: np.ndarray, codes: Codes, threads: int) -> None:
     n_rows, n_columns = matrix.shape
     width = max(1, _CELLS_PER_TASK // n_rows)
@@ -124,11 +130,10 @@ def _encode_dense(matrix: np.ndarray, ways: np.ndarray, codes: Codes, threads: i
         steps = first + places, n_columns
         _code_columns(values.ravel(), _sorting_order(values).ravel(), places * n_rows, ways[chosen], codes.cells, steps)
 
-    firsts = range(0, n_columns, width)
-    list(stream(encode_columns, firsts, threads) if len(firsts) > 1 else map(encode_columns, firsts))
+    _run(encode_columns, range(0, n_columns, width), threads)
 
 
-def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray) -> Codes:
+def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray, threads: int) -> Codes:
     n_rows, n_columns = matrix.shape
     by_column = matrix.tocsc()
     column_starts = by_column.indptr.astype(np.int64)
@@ -136,9 +141,17 @@ def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray) -> C
     has_zero = np.diff(column_starts) < n_rows
     values = np.insert(np.fmin(by_column.data, np.inf), column_starts[1:][has_zero], 0.0)
     starts = column_starts + np.cumulative_sum(has_zero, include_initial=True)
-    owner_starts = np.repeat(starts[:-1], np.diff(starts))
     cells = np.empty(len(values), np.int32)
-    _code_columns(values, np.lexsort((values, owner_starts)) - owner_starts, starts, ways, cells, (starts, 1))
+
+    def encode_columns(span: tuple[int, int]) -> None:
+        first, end = span
+        own_values, own_starts = values[starts[first] : starts[end]], starts[first : end + 1] - starts[first]
+        owners = np.repeat(own_starts[:-1], np.diff(own_starts))
+        order = np.lexsort((own_values, owners)) - owners
+        _code_columns(own_values, order, own_starts, ways[first:end], cells, (starts[first:end], 1))
+
+    edges = np.searchsorted(starts, np.arange(0, len(values), _CELLS_PER_TASK)).tolist()
+    _run(encode_columns, list(pairwise(sorted({*edges, n_columns}))), threads)
     zeros = starts[1:][has_zero] - 1
     zero_codes = np.zeros(n_columns, np.int32)
     zero_codes[has_zero] = cells[zeros]
@@ -161,7 +174,7 @@ def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int)
     if not isinstance(matrix, np.ndarray):
         if level_counts.any():
             raise ValueError("A sparse matrix cannot hold columns of categories.")
-        return _encode_sparse(matrix, ways, level_counts)
+        return _encode_sparse(matrix, ways, level_counts, threads)
     codes = Codes(n_rows, n_columns, level_counts, np.empty(n_rows * n_columns + LANES, np.int32))
     _encode_dense(matrix, ways, codes, threads)
     return codes
