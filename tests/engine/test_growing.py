@@ -15,7 +15,7 @@ from ensemblage import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from ensemblage.engine.deep import state
+from ensemblage.engine.deep import allocate
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 
@@ -87,7 +87,7 @@ def test_layout_and_tile_size_do_not_change_a_forest(kind, n_columns, monkeypatc
     forest = kind(3, max_features=10, random_state=0)
     expected = forest.fit(X, y).apply(X)
     assert_array_equal(forest.fit(sparse.csr_array(X), y).apply(X), expected)
-    monkeypatch.setattr(state, "_TILE_CELLS", 1)
+    monkeypatch.setattr(allocate, "_TILE_CELLS", 1)
     assert_array_equal(forest.fit(X, y).apply(X), expected)
 
 

@@ -57,6 +57,6 @@ def lay_out_sparse(values: Values, first: int, end: int, doubled: int, erase: bo
         at = (row - first) * (values.n_columns + 1) << doubled
         rows.keys[at] = 0
         for cell in range(values.row_starts[row], values.row_starts[row + 1]):
-            value, place = (where(erase, 0.0, values.doubles[cell]), at + (values.cell_columns[cell] + 1 << doubled))
+            value, place = where(erase, 0.0, values.doubles[cell]), at + (values.cell_columns[cell] + 1 << doubled)
             key, is_present = order_key(value), value == value
-            rows.keys[place], rows.keys[place + doubled] = (where(is_present, key, 0), where(is_present, key, -1))
+            rows.keys[place], rows.keys[place + doubled] = where(is_present, key, 0), where(is_present, key, -1)

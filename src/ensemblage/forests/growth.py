@@ -95,7 +95,7 @@ class DeepTrees(TreeModel):
         exact: bool,
     ) -> Iterator[NodeTable]:
         n_rows, n_columns = training.matrix.shape
-        min_leaf, directions = (_count_rows(self.min_samples_leaf, n_rows), _directions(self.monotonic_cst, training))
+        min_leaf, directions = _count_rows(self.min_samples_leaf, n_rows), _directions(self.monotonic_cst, training)
         rules = Rules(
             random=random,
             exact=exact and not random,

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from ensemblage.engine.codes import Codes, encode
+from ensemblage.engine.deep.allocate import draft_for, new_draft, new_rare, new_work
 from ensemblage.engine.deep.finish import finish
 from ensemblage.engine.deep.grow import DONE, STOPPED, grow_trees
 from ensemblage.engine.deep.members import list_members
 from ensemblage.engine.deep.prune import prune
-from ensemblage.engine.deep.state import Draft, Rules, Targets, Work, draft_for, new_draft, new_rare, new_work
+from ensemblage.engine.deep.state import Draft, Rules, Targets, Work
 from ensemblage.engine.native.threads import count_tasks, stream
 from ensemblage.engine.table import INLINE_LEVELS, NodeTable
 from ensemblage.engine.values import values_of

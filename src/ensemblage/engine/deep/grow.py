@@ -11,7 +11,8 @@ from ensemblage.engine.deep.partition import partition
 from ensemblage.engine.deep.search import find_split
 from ensemblage.engine.deep.sparse import place_rows
 from ensemblage.engine.deep.state import Draft, Rare, Rules, Targets, Tree, Work
-from ensemblage.engine.deep.tally import tally_classes, tally_numbers, tally_signs
+from ensemblage.engine.deep.tally_classes import tally_classes, tally_signs
+from ensemblage.engine.deep.tally_numbers import tally_numbers
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, astype, full, total, view
 from ensemblage.engine.native.machine import LOW, as_int, bare, pack
@@ -111,6 +112,7 @@ def grow_trees(
 ) -> int:
     """Grow one tree per seed into the draft, until `stop[0]` is set."""
     n_trees, most_words = len(seeds), len(draft.words) - len(work.level_numbers) // 32 - 1
+    # Numba drops the branches for a `rare` of None only while that name is the argument itself.
     codes, targets, rules, seeds, draft, work, extra, stop = bare(
         (codes, targets, rules, seeds, draft, work, rare, stop)
     )

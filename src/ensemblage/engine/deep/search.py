@@ -182,7 +182,7 @@ def find_split(
                     at, stride = work.tile_size, 1
                 else:
                     at, stride, free_tile = tile.at + lane, tile.stride, work.tile_size - free_tile
-                gain, column, cut = (np.float64(best.gain[lane]), as_int(columns[lane]), as_int(best.cut[lane]))
+                gain, column, cut = np.float64(best.gain[lane]), as_int(columns[lane]), as_int(best.cut[lane])
                 split = Split(score, gain, priority, column, cut, missing_right[lane] == 1, at, stride)
         if drawn == quota and not can_part:
             quota = minimum(quota + minimum(rules.max_features, LANES), n_columns)

@@ -92,10 +92,8 @@ def _merge_terms(node: Node, count: int, n_merged: int, at: int, work: Work, rar
             work.term_channels[source + at + count + k] = k
             work.term_amounts[source + at + count + k] = where((term == 0) & (k >= first_channel), work.totals[k], 0)
         for i in range(count):
-            channel, amount = (
-                work.term_channels[source + rare.touched[i]],
-                work.term_amounts[source + rare.touched[i]],
-            )
+            place = source + rare.touched[i]
+            channel, amount = work.term_channels[place], work.term_amounts[place]
             work.term_channels[source + at + i], work.term_amounts[source + at + i] = channel, amount
             if n_merged:
                 work.term_amounts[at + count + channel] -= amount

@@ -4,29 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblage.engine.codes import Codes
 from ensemblage.engine.native.lanes import LANES
-from ensemblage.engine.native.memory import frozen, scratch, zeroed
-from ensemblage.engine.sorting import DIGITS
 
 # Gini impurity is the squared error of class indicators, and entropy their Poisson deviance.
 SQUARED, DEVIANCE, ABSOLUTE = range(3)
 
 SMALL_NODE = 24  # Up to this many rows, trying every row as the threshold beats a histogram.
-MOST_BUCKETS = 256
 LOOK_AHEAD = 24  # Rows between a prefetch and its use.
 TILE_MARGIN = LANES * LANES
-
-_FEWEST_BUCKET_BITS = 5
-_TILE_CELLS = 2**20
-_EXACT_CELLS = 2**20
 
 
 class Targets(NamedTuple):
     """Each array holds the outputs one after another.
 
-    With `n_classes` over 0, splits are judged on `labels`, which number the classes of all outputs. Otherwise they
-    are judged on `values`, and under ABSOLUTE `labels` holds the ranks of those.
+    Classes are in `labels`, numbered through all outputs; unless they are `signed`, there are `n_classes` of them.
+    Numbers are in `values`, with `n_classes` 0, and under ABSOLUTE `labels` holds their ranks.
     """
 
     loss: int
@@ -34,7 +26,7 @@ class Targets(NamedTuple):
     n_classes: int
     n_first_classes: int  # Those of the first output.
     width: int  # Values per leaf.
-    counts_labels: bool  # Whether leaves hold the shares of `labels`, or else the averages of `values`.
+    counts_labels: bool  # Whether leaves hold the shares of `labels`, or else one average per output.
     signed: bool  # Two classes under SQUARED, which the members carry in the signs of their weights.
     values: np.ndarray
     labels: np.ndarray
@@ -111,7 +103,7 @@ class Node(NamedTuple):
     weight_unit: float  # Integer weights per real weight.
     centre: float  # An integer target over an integer weight is (target - centre) / spread.
     spread: float
-    pair_total: int
+    pair_total: int  # Of the pairs' integer targets.
     pair_variance: float  # Of the pairs' target, in those units.
 
 
@@ -164,8 +156,8 @@ class Work(NamedTuple):
     level_scores: np.ndarray
     levels_met: np.ndarray
     level_numbers: np.ndarray  # Zero between uses.
-    keys: np.ndarray
-    spare: np.ndarray
+    keys: np.ndarray  # To be sorted,
+    spare: np.ndarray  # with the help of this.
     pending: np.ndarray  # Nodes that await their search.
 
 
@@ -178,98 +170,3 @@ class Rare(NamedTuple):
     slots: np.ndarray  # Sparse tables: by place in the node, its row of the tile plus 1. Zero between uses.
     touched: np.ndarray  # Sparse tables: the reverse.
     column_marks: np.ndarray  # Sparse tables: by column, the seed of the last small node that had a value there.
-
-
-def new_draft(n_trees: int, n_rows: int, rules: Rules, n_words: int) -> Draft:
-    n_members, n_nodes = n_trees * n_rows + LOOK_AHEAD + LANES, 2 * n_trees * n_rows
-    members = Members(
-        starts=np.zeros(n_trees + 1, np.int64),
-        rows=scratch(n_members, np.int32),
-        weights=scratch(n_members, np.float32),
-        units=np.empty(n_trees),
-        real_step=0,
-        real_weights=frozen(np.empty(0)),
-    )
-    return Draft(
-        members,
-        node_starts=np.zeros(n_trees + 1, np.int64),
-        word_starts=np.zeros(n_trees + 1, np.int64),
-        start=scratch(n_nodes, np.int32),
-        size=scratch(n_nodes, np.int32),
-        depth=scratch(n_nodes, np.int32),
-        left=scratch(n_nodes, np.int32),
-        link=scratch(n_nodes, np.int64),
-        test=scratch(n_nodes, np.int64),
-        impurity=scratch(n_nodes, np.float64),
-        bounds=np.empty(2 * n_nodes * rules.is_monotonic),
-        words=np.empty(n_words, np.int64),
-    )
-
-
-def draft_for(members: Members, room: Draft) -> Draft:
-    """The same memory, for a batch that may be smaller."""
-    trees = slice(len(members.starts))
-    return room._replace(members=members, node_starts=room.node_starts[trees], word_starts=room.word_starts[trees])
-
-
-def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
-    """Lanes read and write past the last row, hence the margins."""
-    n_channels = (targets.n_classes or targets.n_outputs) + 2
-    n_terms = targets.n_outputs - (not targets.n_classes) + (rules.min_leaf > 1)
-    rows = (codes.n_rows + n_channels) // LANES * LANES + 2 * LANES
-    term_step = rows * (2 if codes.is_sparse else 1)
-    tile_size = LANES * rows if codes.is_sparse else max(rows, min(LANES * rows, _TILE_CELLS))
-    tile_size += TILE_MARGIN
-    most_buckets = MOST_BUCKETS
-    if rules.exact and targets.loss != ABSOLUTE:
-        most_buckets = max(most_buckets, min(2 * codes.n_rows, _EXACT_CELLS // n_channels))
-    most_bits = most_buckets.bit_length() - 1
-    fewest_bits = most_bits if rules.exact or codes.n_rows <= MOST_BUCKETS else _FEWEST_BUCKET_BITS
-    candidates = LANES * (most_buckets + 1)
-    n_levels = int(codes.level_counts.max()) + 1
-    n_keys = rows * (targets.n_outputs * (targets.loss == ABSOLUTE) + rules.exact) + n_levels
-    pairs = scratch(term_step, np.int64)
-    return Work(
-        term_step,
-        n_terms,
-        n_levels > 3,
-        tile_size,
-        fewest_bits,
-        most_bits,
-        order=np.zeros(codes.n_columns + LANES, np.int32),
-        columns=zeroed(LANES, np.int32),
-        tile=scratch(2 * tile_size, np.int32),
-        pairs=pairs,
-        pair_halves=pairs.view(np.int32),
-        term_channels=scratch(n_terms * term_step, np.int32),
-        term_amounts=scratch(n_terms * term_step, np.int32),
-        totals=np.zeros(n_channels, np.int32),
-        centres=np.zeros(targets.n_outputs),
-        class_sums=zeroed(targets.n_classes + LANES, np.int32),
-        class_channels=np.zeros(targets.n_classes, np.int32),
-        cuts=scratch(candidates, np.int32),
-        sums=scratch(candidates * n_channels, np.int32),
-        buckets=zeroed(candidates, np.int64),
-        trust=np.ones(LANES, np.float32),
-        level_sums=zeroed(n_levels + LANES, np.int64),
-        level_scores=np.empty(n_levels + LANES, np.int32),
-        levels_met=np.empty(n_levels + 1, np.int32),
-        level_numbers=np.zeros(n_levels, np.int32),
-        keys=np.empty(n_keys, np.int64),
-        spare=np.empty(rows + n_levels + DIGITS, np.int64) if n_keys > n_levels or n_levels > 64 else pairs,
-        pending=np.empty(rows, np.int32),
-    )
-
-
-def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare | None:
-    if not (codes.is_sparse or targets.loss != SQUARED or rules.max_leaves or rules.is_monotonic):
-        return None
-    rows = len(work.pending)
-    return Rare(
-        gains=scratch(len(work.cuts), np.float32),
-        heap=np.empty(rows * bool(rules.max_leaves), np.int64),
-        places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
-        slots=np.zeros(rows * codes.is_sparse, np.int32),
-        column_marks=np.zeros(codes.n_columns * codes.is_sparse, np.int64),
-        touched=np.empty(rows * codes.is_sparse, np.int32),
-    )

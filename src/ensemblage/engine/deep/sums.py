@@ -76,7 +76,7 @@ def _compare_terms(node: Node, tile: Tile, first: int, end: int, work: Work) -> 
                 store(work.sums, at, load(work.sums, at) + amount)
             continue
         for i in range(tile.height):
-            codes, amount = (load(work.tile, tile.at + i * tile.stride), load_each(work.term_amounts, terms_at + i))
+            codes, amount = load(work.tile, tile.at + i * tile.stride), load_each(work.term_amounts, terms_at + i)
             at = work.term_channels[terms_at + i] * LANES + first * step
             for candidate in range(first, end):
                 store(work.sums, at, load(work.sums, at) + where(codes > load(work.cuts, candidate * LANES), 0, amount))

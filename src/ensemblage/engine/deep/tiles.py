@@ -66,7 +66,7 @@ def _gather_rows(
             lanes = gather(codes.cells, base, columns, 4)
         else:
             lanes = gather(codes.cells, base, columns, LANES)
-        if way == 0 or way == LANES:
+        if way == 0 or way == LANES:  # Three columns cover most cache lines of a short row.
             ahead = rows[i + LOOK_AHEAD] * codes.n_columns
             prefetch(codes.cells, ahead + columns[0])
             if way:
@@ -100,7 +100,7 @@ def _gather_lone_column(
         lanes = gather_column(codes, rows, node.start + first, column)
         store(cells, tile.at + first, lanes)
         extent = _widen(extent, lanes)
-    low = 0x7FFFFFFF - greatest(0x7FFFFFFF - (extent.low & 0x7FFFFFFF))
+    low = -greatest(0 - (extent.low & 0x7FFFFFFF))
     return Extent(
         full(low, np.int32), full(greatest(extent.high), np.int32), full(-greatest(0 - extent.missing), np.int32)
     )

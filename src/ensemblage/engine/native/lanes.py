@@ -166,7 +166,7 @@ def _extreme(symbol: str, unsigned: bool = False) -> Callable[..., Any]:
 
 # Where the first argument is NaN, these give the second.
 minimum, maximum = _extreme("<"), _extreme(">")
-unsigned_minimum, unsigned_maximum = _extreme("<", unsigned=True), _extreme(">", unsigned=True)
+unsigned_minimum = _extreme("<", unsigned=True)
 
 
 def _reduction(combine: Callable[..., Any]) -> Callable[..., Any]:

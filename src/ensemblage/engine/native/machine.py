@@ -14,12 +14,12 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 I32 = ir.IntType(32)
 LOW = 0xFFFFFFFF
 
-# Compiled code keeps its integers 64 bits wide, or each helper would be built once per width.
+# Widens an integer, since a tuple's fields must keep their types and a helper is built once per type of argument.
 as_int = cast(Callable[[Any], int], np.int64)
 
 
 def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
-    """Numba's `intrinsic`. The definition takes types, and returns a signature and a function that emits code."""
+    """Numba's `intrinsic`, typed for callers. `define` takes types, and gives a signature and an emitter of code."""
     return intrinsic(define)
 
 
