@@ -15,7 +15,7 @@ import numpy as np
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, Lanes, maximum, view, where
 from ensemblage.engine.native.machine import bare
-from ensemblage.engine.native.memory import scratch
+from ensemblage.engine.native.memory import return_freed_memory, scratch
 from ensemblage.engine.native.threads import stream
 
 MISSING = -1  # The least code when signed and the greatest when unsigned, so either extreme can ignore it.
@@ -24,6 +24,7 @@ MAX_ROWS = 2**27  # Leaves room to move spaced codes up, and to give each row se
 _SPACED_ZERO = 2**30
 _SPACED_REACH = 2.0**-16
 _RANK, _SPACED, _LEVEL = range(3)
+_MANY_ROWS = 2**19
 _CELLS_PER_TASK = 2**16
 
 
@@ -177,4 +178,6 @@ def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int)
         return _encode_sparse(matrix, ways, level_counts, threads)
     codes = Codes(n_rows, n_columns, level_counts, np.empty(n_rows * n_columns + LANES, np.int32))
     _encode_dense(matrix, ways, codes, threads)
+    if n_rows > _MANY_ROWS:
+        return_freed_memory()
     return codes

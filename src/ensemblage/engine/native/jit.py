@@ -48,7 +48,10 @@ class _EngineCache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._select_file(sig, target_context.codegen())
-        loaded = super().load_overload(sig, target_context)
+        loaded = None
+        # Numba would first import all that its compiler needs, which is a third of a second and not needed to load.
+        with self._guard_against_spurious_io_errors():
+            loaded = self._load_overload(sig, target_context)
         if loaded is None:
             _announce_compiling()
         return loaded

@@ -1,6 +1,8 @@
 """Arrays for kernels."""
 
+import ctypes
 import mmap
+import sys
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,6 +27,12 @@ def zeroed(size: int, dtype: DTypeLike) -> np.ndarray:
     array = scratch(size, dtype)
     array.fill(0)
     return array
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what large temporary arrays have freed, which would add to a fit's peak."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
