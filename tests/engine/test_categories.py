@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from ensemblage import (
     DecisionTreeClassifier,
@@ -71,3 +72,13 @@ def test_a_useful_column_of_many_levels_beats_its_integer_codes(kind):
     tables = (pd.DataFrame({"shop": shop, "x": x}) for shop in (named(levels), levels))
     native, coded = (kind(30, random_state=0).fit(X[:9000], y[:9000]).score(X[9000:], y[9000:]) for X in tables)
     assert native > max(0.78, coded + 0.1)
+
+
+@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
+def test_a_sparse_matrix_is_refused_where_categories_are_expected():
+    forest = RandomForestRegressor(2, warm_start=True).fit(pd.DataFrame({"shop": list("abc")}), [1, 2, 3])
+    X = sparse.csr_array(np.ones((3, 1)))
+    with pytest.raises(ValueError, match="sparse"):
+        forest.predict(X)
+    with pytest.raises(ValueError, match="sparse"):
+        forest.set_params(n_estimators=3).fit(X, [1, 2, 3])

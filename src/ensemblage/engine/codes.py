@@ -166,15 +166,13 @@ def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray, thre
 
 
 def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int) -> Codes:
-    """Encode a dense or CSR matrix. `level_counts` is 0 for a column of numbers."""
+    """Encode a matrix that `values_of` accepts. `level_counts` is 0 for a column of numbers."""
     n_rows, n_columns = map(int, matrix.shape)
     if n_rows > MAX_ROWS:
         raise ValueError(f"X has {n_rows:,} rows, and one fit takes at most {MAX_ROWS:,}.")
     level_counts = np.array(level_counts, np.int32)
     ways = np.where(level_counts > 0, _LEVEL, _SPACED if spaced else _RANK)
     if not isinstance(matrix, np.ndarray):
-        if level_counts.any():
-            raise ValueError("A sparse matrix cannot hold columns of categories.")
         return _encode_sparse(matrix, ways, level_counts, threads)
     codes = Codes(n_rows, n_columns, level_counts, np.empty(n_rows * n_columns + LANES, np.int32))
     _encode_dense(matrix, ways, codes, threads)

@@ -46,11 +46,9 @@ class Predictor:
         return leaves
 
     def _walk(self, matrix: Any, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
-        trees, values = self._trees, values_of(matrix)
+        trees, values = self._trees, values_of(matrix, self._trees.has_categories)
         if values.n_columns != len(trees.level_counts):
             raise ValueError(f"X has {values.n_columns} columns, and the trees read {len(trees.level_counts)}.")
-        if values.storage == SPARSE and trees.has_categories:
-            raise ValueError("A sparse matrix cannot hold columns of categories.")
         n_walks = values.n_rows * trees.n_trees
         task_rows = math.ceil(values.n_rows / count_tasks(n_walks, _FEWEST_WALKS, _MOST_WALKS, threads))
         rows_at_once = min(task_rows, 1 + _KEYS_AT_ONCE // (values.n_columns + 1))

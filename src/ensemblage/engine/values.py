@@ -26,10 +26,12 @@ class Values(NamedTuple):
     cell_columns: np.ndarray = _NO_INDICES
 
 
-def values_of(matrix: Any) -> Values:
+def values_of(matrix: Any, has_categories: bool) -> Values:
     """Wrap a float32 or float64 array, or a float64 CSR matrix with sorted indices."""
     n_rows, n_columns = map(int, matrix.shape)
     if not isinstance(matrix, np.ndarray):
+        if has_categories:
+            raise ValueError("A sparse matrix cannot hold columns of categories.")
         starts, columns = (frozen(np.ascontiguousarray(part, np.int64)) for part in (matrix.indptr, matrix.indices))
         doubles = frozen(np.ascontiguousarray(matrix.data))
         return Values(SPARSE, n_rows, n_columns, _NO_SINGLES, doubles, 0, 0, starts, columns)

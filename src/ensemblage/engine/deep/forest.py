@@ -77,7 +77,7 @@ def grow_forest(
     """Yield the trees of `seeds`, a few at a time and in order. `weigh(seeds)` gives weights by tree and row."""
     if not len(seeds):
         return
-    values, n_rows = values_of(matrix), matrix.shape[0] * len(seeds)
+    values, n_rows = values_of(matrix, bool(level_counts.any())), matrix.shape[0] * len(seeds)
     unit = max(targets.impurity_unit, 5e-324)
     rules = rules._replace(min_gain=rules.min_gain / unit)
     is_small = n_rows * rules.max_features < _CELLS_FOR_THREADS
