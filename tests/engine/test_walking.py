@@ -1,5 +1,7 @@
 """The predictor against a walk down `tree_`, one row and one node at a time."""
 
+import pickle
+
 import naive
 import numpy as np
 import pandas as pd
@@ -72,3 +74,15 @@ def test_any_layout_is_read(arrange):
     X = np.random.default_rng(0).integers(99, size=(300, 5)) / 4
     fits = (RandomForestRegressor(3, random_state=0).fit(each, X.sum(axis=1)) for each in (X, arrange(X)))
     assert_array_equal(next(fits).predict(X), next(fits).predict(arrange(X)))
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_trees_are_added_to_their_outputs_in_order(n_outputs):
+    rng = np.random.default_rng(0)
+    X, start = rng.normal(size=(200, 4)), rng.normal(size=(200, n_outputs))
+    forest = RandomForestRegressor(10, random_state=0).fit(X, X[:, 0])
+    expected = start.copy()
+    for index, tree in enumerate(forest):
+        expected[:, index % n_outputs] += tree.predict(X)
+    predictor = predict.Predictor(forest._predictor.table, forest.schema_.level_counts, n_outputs)
+    assert_array_equal(pickle.loads(pickle.dumps(predictor)).sums(X, 2, start=start), expected)

@@ -22,20 +22,31 @@ _NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.
 
 
 class Predictor:
-    """Walks a table unchecked: it must come from a grower, or have passed `packing.unpack`."""
+    """Walks a table unchecked: it must come from a grower, or have passed `packing.unpack`.
 
-    def __init__(self, table: NodeTable, level_counts: np.ndarray) -> None:
-        self.table, self.level_counts = table, level_counts
-        arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts
+    The trees of a table of width 1 take turns over `n_outputs` sums: tree t adds to sum t % n_outputs.
+    """
+
+    def __init__(self, table: NodeTable, level_counts: np.ndarray, n_outputs: int = 1) -> None:
+        self.table, self.level_counts, self.n_outputs = table, level_counts, n_outputs
+        outputs = np.arange(table.n_trees) % n_outputs
+        arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts, outputs
         traits = bool(level_counts.any()), bool(table.words.size), len(level_counts) > _LONG_ROW
-        self._trees = Trees(table.n_trees, table.width, *traits, *map(frozen, arrays))
+        self._trees = Trees(table.n_trees, table.width, table.width * n_outputs, *traits, *map(frozen, arrays))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Predictor, (self.table, self.level_counts)
+        return Predictor, (self.table, self.level_counts, self.n_outputs)
 
-    def sums(self, matrix: Any, threads: int, skip: np.ndarray | None = None) -> np.ndarray:
-        """By row and value. `skip` has a bit by tree and row (little end first), set where the tree is left out."""
-        sums = np.zeros((matrix.shape[0], self._trees.width))
+    def sums(
+        self, matrix: Any, threads: int, skip: np.ndarray | None = None, start: np.ndarray | float | None = None
+    ) -> np.ndarray:
+        """By row and value: `start`, to which each tree is added in turn.
+
+        `skip` has a bit by tree and row (little end first), set where the tree is left out.
+        """
+        sums = np.zeros((matrix.shape[0], self._trees.n_sums))
+        if start is not None:
+            sums[:] = start
         self._walk(matrix, threads, _NO_SKIP if skip is None else frozen(skip), sums.reshape(-1), _NO_LEAVES)
         return sums
 

@@ -38,6 +38,7 @@ class Trees(NamedTuple):
 
     n_trees: int
     width: int
+    n_sums: int  # By row.
     has_categories: bool
     has_wide_sets: bool
     has_long_rows: bool  # So long that a block's keys leave the cache, and are worth fetching ahead.
@@ -47,6 +48,7 @@ class Trees(NamedTuple):
     entry_places: np.ndarray
     entry_values: np.ndarray
     level_counts: np.ndarray
+    outputs: np.ndarray  # By tree, which sum it adds to if the width is 1.
 
 
 class Walkers(NamedTuple):
@@ -127,13 +129,15 @@ def _unskipped(skip: np.ndarray, at: int, row: int, count: int) -> int:
 
 @inlined
 def _add_leaves(trees: Trees, walkers: Walkers, count: int, first_row: int, sums: np.ndarray) -> None:
-    if trees.width == 1:
+    if trees.n_sums == 1:
         for i in range(count):
             sums[first_row + walkers.rows[i]] += view(trees.nodes[2 * walkers.leaves[i] + TEST], np.float64)
         return
     for i in range(count):
-        test, at = trees.nodes[2 * walkers.leaves[i] + TEST], (first_row + walkers.rows[i]) * trees.width
-        if test <= LOW:
+        test, at = trees.nodes[2 * walkers.leaves[i] + TEST], (first_row + walkers.rows[i]) * trees.n_sums
+        if trees.width == 1:
+            sums[at + trees.outputs[walkers.trees[i]]] += view(test, np.float64)
+        elif test <= LOW:
             sums[at + test] += 1.0
         else:
             first = trees.starts[4 * walkers.trees[i] + ENTRIES] + (test & LOW)
