@@ -66,16 +66,20 @@ class Classes:
         ours, theirs = self.labels + self.places, other.labels + other.places
         return len(ours) == len(theirs) and all(map(np.array_equal, ours, theirs))
 
-    def encode(self, y: np.ndarray) -> np.ndarray:
+    def encode(self, y: np.ndarray, name: str = "y") -> np.ndarray:
         """`y` as places, for more trees of a model that knows these classes."""
         encoded = np.empty(y.shape, np.int32)
         for output, column in enumerate(y.T):
             codes, labels = factorize(column)
             known = dict(zip(self.labels[output].tolist(), self.places[output], strict=True))
             if unknown := [label for label in labels.tolist() if label not in known]:
-                raise ValueError(f"y has the class {unknown[0]!r}, which the earlier trees do not know; fit afresh.")
+                raise ValueError(f"{name} has the class {unknown[0]!r}, which the trees were not first fitted on.")
             encoded[:, output] = np.array([known[label] for label in labels.tolist()])[codes]
         return encoded
+
+    def decode(self, places: np.ndarray) -> np.ndarray:
+        """The labels at these places, for a single output."""
+        return self.labels[0][self.places[0].argsort()][places]
 
     def shares(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """From leaf values summed over `n_trees`, by row: for each output, the shares of its sorted classes."""

@@ -26,6 +26,10 @@ def number(least: float, most: float = math.inf) -> Allowed:
     return Allowed(description, lambda it: isinstance(it, Real) and math.isfinite(it) and least <= float(it) <= most)
 
 
+def above_zero(most: float) -> Allowed:
+    return Allowed(f"a number above 0 and at most {most}", lambda it: number(0, most).test(it) and it > 0)
+
+
 def share(description: str, test: Callable[[Any], bool]) -> Allowed:
     """A float, never an integer: 1.0 means all and 1 means one."""
     return Allowed(description, lambda it: isinstance(it, Real) and not isinstance(it, Integral) and test(it))
@@ -43,6 +47,7 @@ NONE = Allowed("None", lambda it: it is None)
 BOOLEAN = instance_of("a boolean", bool, np.bool_)
 CALLABLE = Allowed("a function", callable)
 SHARE = share("a float in (0, 1]", lambda it: 0 < it <= 1)
+PROPER_SHARE = share("a float in (0, 1)", lambda it: 0 < it < 1)
 RANDOM_STATE = integer(0, 2**32 - 1) | instance_of("a RandomState", np.random.RandomState) | NONE
 N_JOBS = Allowed("an integer other than 0", lambda it: isinstance(it, Integral) and it != 0) | NONE
 

@@ -25,6 +25,10 @@ class Training:
     weights: np.ndarray | None
     groups: np.ndarray | None  # Numbered from 0.
 
+    def given_rows(self, rows: np.ndarray) -> np.ndarray:
+        """Where some of these rows are in the user's table."""
+        return rows if self.rows is None else self.rows[rows]
+
     def fingerprint(self) -> int:
         """Tells a later fit whether it has the same rows in the same order. Of X it reads only a spread."""
         spread = self.matrix[:: 1 + self.matrix.size // 2**13]
@@ -54,6 +58,7 @@ def read_training(
     classify: bool,
     class_weight: Any = None,
     earlier: Any = None,
+    categories: Any = None,
 ) -> Training:
     """`earlier` is a fitted model that is to grow, whose levels and classes keep their numbers."""
     n_rows = count_rows(X)
@@ -81,5 +86,7 @@ def read_training(
         if groups.size != n_rows:
             raise ValueError(f"groups must have one value per row, but has shape {groups.shape}.")
         groups = factorize(_take(groups.ravel(), rows))[0]
-    schema, matrix = learn_schema(X, rows, extending=None if earlier is None else earlier.schema_)
+    schema, matrix = learn_schema(
+        X, rows, extending=None if earlier is None else earlier.schema_, categories=categories
+    )
     return Training(n_rows, rows, schema, matrix, classes, y, weights, groups)

@@ -18,12 +18,12 @@ from ensemblage.engine.table import NodeTable
 class TreeModel(MultiOutputMixin, BaseEstimator):
     """Fitted state is a schema, the classes if any, and a node table. The prediction is the mean of the trees."""
 
-    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
-        """Become fitted with these, forgetting any earlier fit."""
+    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable, n_sums: int = 1) -> None:
+        """Become fitted with these, forgetting any earlier fit. The trees take turns over `n_sums` sums."""
         for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, name)
         self.schema_, self._classes = schema, classes
-        self._predictor = Predictor(table, schema.level_counts)
+        self._predictor = Predictor(table, schema.level_counts, n_sums)
         self.n_features_in_ = schema.n_columns
         self.n_outputs_ = len(classes.labels) if classes else table.width
         if (names := schema.feature_names) is not None:

@@ -18,21 +18,19 @@ def read_numbers(values: Any, name: str) -> np.ndarray:
     return numbers if array.dtype.kind in "fiub" else read_labels(numbers, name)  # Text can spell "nan".
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
-    if sample_weight is None:
+def read_weights(given: Any, n_rows: int, name: str = "sample_weight") -> np.ndarray | None:
+    if given is None:
         return None
-    weights = read_numbers(
-        np.full(n_rows, sample_weight) if np.isscalar(sample_weight) else sample_weight, "sample_weight"
-    )
+    weights = read_numbers(np.full(n_rows, given) if np.isscalar(given) else given, name)
     if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+        raise ValueError(f"{name} has shape {weights.shape}, but X has {n_rows} rows.")
     if weights.min() < 0:
-        raise ValueError(f"sample_weight must not be negative, but row {weights.argmin()} has {weights.min()}.")
+        raise ValueError(f"{name} must not be negative, but row {weights.argmin()} has {weights.min()}.")
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row; at least one weight must be non-zero.")
+        raise ValueError(f"{name} is zero for every row; at least one weight must be non-zero.")
     with np.errstate(over="ignore"):
         if not np.isfinite(weights.sum() * n_rows):
-            raise ValueError("sample_weight is too large to add up; divide it by a constant.")
+            raise ValueError(f"{name} is too large to add up; divide it by a constant.")
     return weights.copy()  # The model keeps them.
 
 

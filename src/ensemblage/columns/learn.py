@@ -7,13 +7,15 @@ import numpy as np
 from ensemblage.columns.column import Column
 from ensemblage.columns.levels import learn_levels
 from ensemblage.columns.matrix import Matrix, empty_columns
-from ensemblage.columns.names import plain_names
+from ensemblage.columns.names import column_mask, plain_names
 from ensemblage.columns.opening import open_table
 from ensemblage.columns.schema import Schema, column_reader
 from ensemblage.columns.table import assemble
 
 
-def learn_schema(X: Any, rows: np.ndarray | None = None, extending: Schema | None = None) -> tuple[Schema, Matrix]:
+def learn_schema(
+    X: Any, rows: np.ndarray | None = None, extending: Schema | None = None, categories: Any = None
+) -> tuple[Schema, Matrix]:
     """Learn each column's kind and levels, and return them with the table as numbers.
 
     Parameters
@@ -24,6 +26,8 @@ def learn_schema(X: Any, rows: np.ndarray | None = None, extending: Schema | Non
     extending : Schema, optional
         An earlier fit's schema. Columns are matched to it and keep their kinds and level numbers; new levels
         are appended. A column that was empty takes the kind of its new values.
+    categories : positions, names or a mask, optional
+        Columns to read as categories whatever they hold. Their negative numbers are missing.
     """
     table = open_table(X)
     if rows is not None and len(rows) == 0:
@@ -35,19 +39,30 @@ def learn_schema(X: Any, rows: np.ndarray | None = None, extending: Schema | Non
     else:
         start, table = extending, extending.align(table, "the model")
     learned = {index: (kind, levels) for index, kind, levels in start.special if kind != "empty"}
+    declared: set[int] = set()
+    if categories is not None:
+        declared.update(
+            np.flatnonzero(column_mask(categories, start.names, start.n_columns, "categorical_features")).tolist()
+        )
 
     def is_open(index: int) -> bool:
         return extending is None or extending.kinds[index] == "empty"
 
     def learn_column(index: int, column: Column) -> np.ndarray:
         kind, levels = (column.infer_kind(), ()) if is_open(index) else learned.get(index, ("number", ()))
+        if index in declared and kind == "number":
+            if not is_open(index):
+                raise ValueError(f"categorical_features has {start.label(index)}, which the model reads as numbers.")
+            kind = "category"
         if kind == "category":
             levels = learn_levels(*column.distinct(), known=levels)
+            if index in declared:
+                levels = tuple(level for level in levels if not isinstance(level, int | float) or level >= 0)
         if kind != "number":
             learned[index] = kind, levels
         return column.to_floats(kind, column_reader(kind, levels))
 
-    matrix = assemble(table, start.names, list(learned), learn_column, rows)
+    matrix = assemble(table, start.names, {*learned, *declared}, learn_column, rows)
     learned.update((index, ("empty", ())) for index in empty_columns(matrix) if is_open(index))
     special = tuple((index, *learned[index]) for index in sorted(learned))
     return Schema(start.n_columns, start.names, special), matrix

@@ -55,3 +55,20 @@ def find_names(wanted: Names, given: Iterable[Any], holder: str) -> list[int]:
     if len(absent) > _LISTED:
         lines.append(f"- and {len(absent) - _LISTED} more")
     raise ValueError("\n".join([f"{holder} lacks columns that were present during fit:", *lines]))
+
+
+def column_mask(chosen: Any, names: Names | None, n_columns: int, parameter: str) -> np.ndarray:
+    """By column, whether it is among some positions or names, or set in a mask."""
+    items, mask = list(chosen), np.zeros(n_columns, bool)
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
+            raise ValueError(f"{parameter} is a mask of {len(items)} columns, but X has {n_columns}.")
+        return np.array(items)
+    for item in items:
+        if isinstance(item, str) and names is not None and item in names:
+            mask[names.index(item)] = True
+        elif isinstance(item, int | np.integer) and 0 <= item < n_columns:
+            mask[item] = True
+        else:
+            raise ValueError(f"{parameter} has {item!r}, which is neither a name nor a position of a column of X.")
+    return mask

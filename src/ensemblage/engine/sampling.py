@@ -34,6 +34,21 @@ def _count_draws(seeds: np.ndarray, n_draws: int, shares: np.ndarray, guide: np.
             counts[member * n_units + unit] += 1
 
 
+@kernel
+def _choose(seed: int, n_wanted: int, is_chosen: np.ndarray) -> None:
+    n_units, seed, is_chosen = len(is_chosen), draw(seed ^ _SAMPLING, -1), bare(is_chosen)
+    for unit in range(n_units):
+        is_chosen[unit] = taken = below(draw(seed, unit), n_units - unit) < n_wanted
+        n_wanted -= taken
+
+
+def choose(seed: int, n_units: int, n_wanted: int) -> np.ndarray:
+    """By unit, whether it is one of `n_wanted` that are drawn without replacement."""
+    is_chosen = np.empty(n_units, np.uint8)
+    _choose(int(seed), int(n_wanted), is_chosen)
+    return is_chosen.view(bool)
+
+
 class Sampler:
     """Draws `n_draws` units with replacement for each seed, or takes every row once if that is 0.
 

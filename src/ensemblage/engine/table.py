@@ -81,6 +81,20 @@ def blank_table(
     return NodeTable(width, np.zeros((n_trees + 1, 4), np.int64), *arrays)
 
 
+def lone_leaves(n_trees: int) -> NodeTable:
+    """Trees that are each one leaf, of value zero."""
+    table = blank_table(1, n_trees, (n_trees, n_trees, 0, 0), np.zeros)
+    table.starts[:, NODES] = table.starts[:, LEAVES] = np.arange(n_trees + 1)
+    return table
+
+
+def scaled(table: NodeTable, factor: float) -> NodeTable:
+    """Of a table of width 1: the same trees, with their leaves' values multiplied."""
+    nodes = table.nodes.copy()
+    nodes[:, TEST].view(np.float64)[nodes[:, LINK] == 0] *= factor
+    return table._replace(nodes=nodes)
+
+
 def join(tables: Iterable[NodeTable], n_trees: int) -> NodeTable:
     """One table from several that arrive one by one, so that the whole never exists twice."""
     joined, done = None, 0

@@ -198,6 +198,20 @@ def bits_of(_: Any, mask: Any) -> Any:
     return types.int64(mask), emit
 
 
+def _permute(builder: Any, vector: Any, order: Any) -> Any:
+    result = vector
+    for lane in range(LANES):
+        item = builder.extract_element(vector, builder.extract_element(order, I32(lane)))
+        result = builder.insert_element(result, item, I32(lane))
+    return result
+
+
+@instruction
+def pick(_: Any, lanes: Any, order: Any) -> Any:
+    """`lanes[order]`"""
+    return lanes(lanes, order), lambda _, builder, __, args: _permute(builder, *args)
+
+
 @instruction
 def chosen_first(_: Any, lanes: Any, chosen: Any) -> Any:
     """The lanes whose bits are set in `chosen`, then the others, each in their order."""
@@ -206,11 +220,7 @@ def chosen_first(_: Any, lanes: Any, chosen: Any) -> Any:
         orders = context.insert_unique_const(builder.module, "lane_orders", cgutils.make_bytearray(_ORDERS))
         packed = builder.bitcast(orders, ir.VectorType(ir.IntType(8), LANES).as_pointer())
         order = builder.zext(builder.load(builder.gep(packed, [args[1]]), align=1), ir.VectorType(I32, LANES))
-        result = args[0]
-        for lane in range(LANES):
-            item = builder.extract_element(args[0], builder.extract_element(order, I32(lane)))
-            result = builder.insert_element(result, item, I32(lane))
-        return result
+        return _permute(builder, args[0], order)
 
     return lanes(lanes, types.int64), emit
 

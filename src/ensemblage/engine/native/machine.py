@@ -59,7 +59,8 @@ def _item_address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @lower_builtin(operator.getitem, Pointer, types.Integer)
 def _read(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    return builder.load(_item_address(context, builder, signature, args))
+    place = _item_address(context, builder, signature, args)
+    return place if isinstance(signature.return_type, types.Record) else builder.load(place)  # A record is a view.
 
 
 @lower_builtin(operator.setitem, Pointer, types.Integer, types.Any)

@@ -66,3 +66,19 @@ def share(task: Callable[[Item], object], items: Sequence[Item], threads: int) -
     for helper in helpers:
         if not helper.cancel():
             helper.result()
+
+
+def lead(task: Callable[[int], object], dismiss: Callable[[], object], threads: int, *, is_long: bool) -> None:
+    """Run `task(0)`, with `task(1)` and up beside it until `dismiss` makes them return.
+
+    A long task runs on the pool too, so that the caller sees Ctrl-C. It is queued first, so never behind its helpers.
+    """
+    futures: list[Future[object]] = []
+    try:
+        futures.extend(_pool(threads).submit(task, thread) for thread in range(not is_long, threads))
+        futures[0].result() if is_long else task(0)
+    finally:
+        dismiss()
+        for future in futures:
+            if not future.cancel():
+                future.result()

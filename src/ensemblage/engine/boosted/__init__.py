@@ -1,0 +1,1 @@
+"""The grower of boosted trees, which searches whole histograms of binned columns."""

@@ -1,0 +1,97 @@
+"""From the merits of a node's strips to its split: the bins that go right, the sums on the left, and the gain."""
+
+from typing import Any
+
+import numpy as np
+
+from ensemblage.engine.boosted.bins import BIN_STEP, NUMBERS, ROWS, Bins
+from ensemblage.engine.boosted.categories import BINS, RANKS, order_levels
+from ensemblage.engine.boosted.histogram import slot_start, sum_bins
+from ensemblage.engine.boosted.limits import best_strip
+from ensemblage.engine.boosted.search import MISSING_RIGHT_CUT
+from ensemblage.engine.boosted.state import NONE, Own, Rules, Work
+from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.lanes import LANES, full, lane_numbers, maximum, minimum, store, where
+
+NO_SPLIT = -1.0
+
+
+@inlined
+def goes_right(sides: np.ndarray, index: int, number: int) -> bool:
+    return (sides[index * LANES + (number >> 5)] >> (number & 31)) & 1 == 1
+
+
+@inlined
+def _send(sides: np.ndarray, index: int, number: int, right: bool) -> None:
+    sides[index * LANES + (number >> 5)] ^= (goes_right(sides, index, number) != right) << (number & 31)
+
+
+@inlined
+def _sum_left(histogram: np.ndarray, at: int, first: int, last: int, node: Any) -> None:
+    """Of bins `first` to `last` of the strip whose bin 0 is cell `at`."""
+    lane = at % LANES
+    gradient, hessian, rows = sum_bins(histogram, at - lane + first * BIN_STEP, at - lane + (last + 1) * BIN_STEP)
+    node.left_gradient, node.left_hessian, node.left_rows = gradient[lane], hessian[lane], rows[lane]
+
+
+@inlined
+def _right_is_heavier(node: Any, is_weighted: bool) -> bool:
+    return 2 * node.left_hessian < node.hessian if is_weighted else 2 * node.left_rows < node.rows
+
+
+@inlined
+def _part_numbers(histogram: np.ndarray, at: int, cut: int, is_weighted: bool, work: Work, index: int) -> None:
+    node, missing_right, cut = work.nodes[index], cut >= MISSING_RIGHT_CUT, cut % MISSING_RIGHT_CUT
+    _sum_left(histogram, at, missing_right, cut, node)
+    if not histogram[at + ROWS]:
+        missing_right = _right_is_heavier(node, is_weighted)
+    # The threshold goes in the middle of any empty bins, not next to the left side's rows.
+    last = cut
+    while cut and not histogram[at + (last + 1) * BIN_STEP + ROWS]:
+        last += 1
+    node.cut = (cut + last) // 2
+    n_left = node.cut + 1 - lane_numbers() * 32
+    store(work.sides, index * LANES, where(n_left < 32, full(-1, np.int32) << minimum(maximum(n_left, 0), 31), 0))
+    _send(work.sides, index, 0, missing_right)
+
+
+@inlined
+def _part_levels(own: Own, lane: int, count: int, cut: int, is_weighted: bool, work: Work, index: int) -> None:
+    node, rest = work.nodes[index], own.levels[RANKS]
+    _sum_left(own.tile, lane, 0, cut, node)
+    rest_right = rest > cut if own.tile[rest * BIN_STEP + lane + ROWS] else _right_is_heavier(node, is_weighted)
+    store(work.sides, index * LANES, -1 if rest_right else 0)
+    for i in range(1, count):
+        _send(work.sides, index, own.levels[BINS + i], own.levels[RANKS + i] > cut)
+
+
+@helper
+def settle_split(
+    bins: Bins, rules: Rules, is_weighted: bool, work: Work, own: Own, index: int, seed: int, results: int
+) -> float:
+    """Record the node's best split. Returns its gain as far as it is trusted, in integer units, or NO_SPLIT."""
+    orders, node, at = work.orders[0], work.nodes[index], results * bins.n_groups * LANES
+    node.strip = best_strip(bins, rules, work, index, seed, at)
+    if node.strip == NONE:
+        return NO_SPLIT
+    strip, cut = bins.strips[node.strip], work.cuts[at + node.strip]
+    cell = slot_start(bins, node.slot) + strip.first_cell
+    if strip.first_level == NUMBERS:
+        _part_numbers(work.histograms, cell, cut, is_weighted, work, index)
+    else:
+        count, _ = order_levels(work.histograms, cell, strip.n_bins, node, rules.min_level, orders.noise, own)
+        _part_levels(own, cell % LANES, count, cut, is_weighted, work, index)
+
+    left, both = node.left_hessian + orders.l2, node.hessian + 2 * orders.l2
+    excess, whole = node.left_gradient - left * node.gradient / both, float(node.gradient) * node.gradient
+    penalty = whole * orders.l2 / (both * (both - orders.l2))
+    gain = excess * excess * both / (left * (both - left)) - penalty
+    node.gain = gain * orders.hessian_scale / orders.gradient_scale / orders.gradient_scale
+    is_rounding = excess * excess <= minimum(node.left_rows, node.rows - node.left_rows) + whole * 1e-13
+    if (
+        is_rounding
+        or gain <= 0
+        or node.gain * (1 + 1e-6) < rules.min_gain * work.nodes[0].hessian / orders.hessian_scale
+    ):
+        return NO_SPLIT
+    return maximum(work.merits[at + node.strip] * both - penalty, 0.0)
