@@ -1,6 +1,7 @@
 """The predictor of every tree model: leaves, or sums of leaf values, for a batch or one row."""
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,22 @@ from ensemblage.engine.native.lanes import LANES
 from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.native.threads import count_tasks, share
 from ensemblage.engine.rows import Rows
+from ensemblage.engine.sieve import sets
+from ensemblage.engine.sieve.plan import Plan, plan_of
+from ensemblage.engine.sieve.sift import make_room, sift
 from ensemblage.engine.table import SIGN, NodeTable
-from ensemblage.engine.values import SPARSE, values_of
+from ensemblage.engine.values import SPARSE, Values, values_of
 from ensemblage.engine.walk import BLOCK, Trees, Walkers, walk
 
 _KEYS_AT_ONCE = 2**18
 _LONG_ROW = 2**12
 _FEWEST_WALKS = 2**13  # Per task.
 _MOST_WALKS = 2**20  # A fraction of a second, so that Ctrl-C is seen.
+
+_FEWEST_SIFTED_ROWS = 32  # The sieve takes as long for one row as for a block.
+_PLAN_WALKS, _PLAN_ROWS = 2**14, 320  # Making its plan costs about as much as these walks, and these rows besides.
+_FEWEST_SIFTS = 2**15  # Per task, in sets times blocks.
+_MOST_SIFTS = 2**21
 
 _NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.empty(0, np.int64)
 
@@ -33,6 +42,7 @@ class Predictor:
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts, outputs
         traits = bool(level_counts.any()), bool(table.words.size), len(level_counts) > _LONG_ROW
         self._trees = Trees(table.n_trees, table.width, table.width * n_outputs, *traits, *map(frozen, arrays))
+        self._batched_rows = 0
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.table, self.level_counts, self.n_outputs)
@@ -44,22 +54,41 @@ class Predictor:
 
         `skip` has a bit by tree and row (little end first), set where the tree is left out.
         """
-        sums = np.zeros((matrix.shape[0], self._trees.n_sums))
+        values = self._read(matrix)
+        sums = np.zeros((values.n_rows, self._trees.n_sums))
         if start is not None:
             sums[:] = start
-        self._walk(matrix, threads, _NO_SKIP if skip is None else frozen(skip), sums.reshape(-1), _NO_LEAVES)
+        if skip is None and (plan := self._plan_for(values)):
+            _sift(plan, values, threads, sums.reshape(-1))
+        else:
+            self._walk(values, threads, _NO_SKIP if skip is None else frozen(skip), sums.reshape(-1), _NO_LEAVES)
         return sums
 
     def leaves(self, matrix: Any, threads: int) -> np.ndarray:
         """By row and tree."""
         leaves = np.empty((matrix.shape[0], self._trees.n_trees), np.int64)
-        self._walk(matrix, threads, _NO_SKIP, _NO_SUMS, leaves.reshape(-1))
+        self._walk(self._read(matrix), threads, _NO_SKIP, _NO_SUMS, leaves.reshape(-1))
         return leaves
 
-    def _walk(self, matrix: Any, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
-        trees, values = self._trees, values_of(matrix, self._trees.has_categories)
-        if values.n_columns != len(trees.level_counts):
-            raise ValueError(f"X has {values.n_columns} columns, and the trees read {len(trees.level_counts)}.")
+    def _read(self, matrix: Any) -> Values:
+        values = values_of(matrix, self._trees.has_categories)
+        if values.n_columns != len(self.level_counts):
+            raise ValueError(f"X has {values.n_columns} columns, and the trees read {len(self.level_counts)}.")
+        return values
+
+    @cached_property
+    def _plan(self) -> Plan | None:
+        return plan_of(self.table, self.level_counts, self.n_outputs)
+
+    def _plan_for(self, values: Values) -> Plan | None:
+        """The sieve's plan, if it is the quicker way. Both give the same bits, so a race on the count is harmless."""
+        if values.n_rows < _FEWEST_SIFTED_ROWS or values.storage == SPARSE:
+            return None
+        self._batched_rows += values.n_rows
+        return self._plan if (self._batched_rows - _PLAN_ROWS) * self._trees.n_trees >= _PLAN_WALKS else None
+
+    def _walk(self, values: Values, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
+        trees = self._trees
         n_walks = values.n_rows * trees.n_trees
         task_rows = math.ceil(values.n_rows / count_tasks(n_walks, _FEWEST_WALKS, _MOST_WALKS, threads))
         rows_at_once = min(task_rows, 1 + _KEYS_AT_ONCE // (values.n_columns + 1))
@@ -73,3 +102,14 @@ class Predictor:
             walk(trees, values, first, end, skip, sums, leaves, rows, walkers)
 
         share(walk_rows, range(0, values.n_rows, task_rows), threads)
+
+
+def _sift(plan: Plan, values: Values, threads: int, sums: np.ndarray) -> None:
+    n_blocks = math.ceil(values.n_rows / sets.BLOCK)
+    n_sifts = n_blocks * (len(plan.answers) + plan.n_answers + 32 * plan.n_columns)
+    task_rows = sets.BLOCK * math.ceil(n_blocks / count_tasks(n_sifts, _FEWEST_SIFTS, _MOST_SIFTS, threads))
+
+    def sift_rows(first: int) -> None:
+        sift(plan, values, first, min(first + task_rows, values.n_rows), sums, make_room(plan))
+
+    share(sift_rows, range(0, values.n_rows, task_rows), threads)

@@ -1,0 +1,1 @@
+"""Prediction with many small trees, on sets of rows in which a row is one bit."""
