@@ -13,6 +13,8 @@ ESTIMATORS = [
     en.RandomForestRegressor(10, random_state=0),
     en.ExtraTreesClassifier(10, random_state=0),
     en.ExtraTreesRegressor(10, random_state=0),
+    en.AdaBoostClassifier(en.DecisionTreeClassifier(max_depth=3), n_estimators=10, random_state=0),
+    en.AdaBoostRegressor(n_estimators=10, random_state=0),
 ]
 
 

@@ -11,7 +11,8 @@ X, signal = numbers()
 X.setflags(write=False)
 for model in ESTIMATORS:
     for table in (X, np.asfortranarray(X, np.float32), X[:, ::2], scipy.sparse.csc_array(X), mixed()[0]):
-        model.fit(table, target(model, signal), abs(signal)).decision_path(table)
+        model.fit(table, target(model, signal), abs(signal))
+        getattr(model, "decision_path", model.predict)(table)
         joblib.dump(model, "model.pickle")
         joblib.load("model.pickle", mmap_mode="r").predict(table)
         model.feature_importances_
@@ -29,6 +30,7 @@ def test_warmup_compiles_everything_once_and_says_so_in_one_line(tmp_path):
     assert run("-c", ALL_KINDS_OF_INPUT) == ""
 
 
-def test_the_library_loads_nothing_of_the_command_line():
-    script = "from ensemblage import *; import sys; print({'duckdb', 'typer', 'ensemblage.cli'} & set(sys.modules))"
+def test_the_library_loads_nothing_that_only_files_and_commands_need():
+    unneeded = {"duckdb", "skops", "typer", "ensemblage.cli"}
+    script = f"from ensemblage import *; import sys; print({unneeded} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

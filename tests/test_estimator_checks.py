@@ -1,9 +1,11 @@
 from catalogue import ESTIMATORS
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from ensemblage import AdaBoostRegressor
+
 
 def expected_failures(estimator):
-    if not estimator.get_params().get("bootstrap"):
+    if not (estimator.get_params().get("bootstrap") or isinstance(estimator, AdaBoostRegressor)):
         return {}
     reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}

@@ -27,7 +27,7 @@ from sklearn.base import clone, is_classifier
 import ensemblage
 from ensemblage.base.jobs import count_threads
 
-METHODS = ["predict", "predict_proba", "predict_log_proba", "apply", "decision_path"]
+METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "apply", "decision_path"]
 
 
 def each(condition=lambda estimator: True):
@@ -37,6 +37,15 @@ def each(condition=lambda estimator: True):
 
 def having(parameter):
     return each(lambda estimator: parameter in estimator.get_params())
+
+
+def grows_deep(estimator):
+    return "learning_rate" not in estimator.get_params()
+
+
+def set_known(model, **parameters):
+    """Set those of the parameters that the model has."""
+    return model.set_params(**{name: value for name, value in parameters.items() if name in model.get_params()})
 
 
 @pytest.fixture
@@ -86,7 +95,7 @@ class TestTablesAsTheyAre:
         X = sparse.random_array((20_000, 200_000), density=2e-6, rng=0, format="csr")  # 32 GB if dense.
         X = sparse.hstack([np.arange(20_000)[:, None] % 2, X], format="csr")
         tracemalloc.start()
-        fitted = fit(model.set_params(max_features=1.0), X, np.arange(20_000) % 2)
+        fitted = fit(set_known(model, max_features=1.0), X, np.arange(20_000) % 2)
         predictions = fitted.predict(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -239,7 +248,7 @@ class TestASeedFixesTheResult:
         ensemblage.save(fitted := fit(model, X, signal), tmp_path / "model")
         for copy in (ensemblage.load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
             assert_array_equal(answers(copy, X), answers(fitted, X))
-            assert copy.get_params() == fitted.get_params()
+            assert repr(copy.get_params()) == repr(fitted.get_params())  # Estimators have no equality.
 
 
 class TestEstimatesAreHonest:
@@ -285,6 +294,9 @@ OTHER_VALUES = {
     "ccp_alpha": 0.02,
     "class_weight": {"a": 9},
     "criterion": lambda model: "entropy" if is_classifier(model) else "absolute_error",
+    "estimator": lambda model: type(model.fit([[0], [1]], [0, 1]).estimator_)(max_depth=2),
+    "learning_rate": 0.5,
+    "loss": "square",
     "max_depth": 2,
     "max_features": 1,
     "max_leaf_nodes": 4,
@@ -330,6 +342,12 @@ class TestParametersActOrAreRefused:
         assert type(model)(random_state=0).fit(x, x[:, 0] // 13).score(x + 0.1, x[:, 0] // 13) > 0.9
 
     @each()
+    def test_defaults_find_one_column_among_constants(self, model):
+        X, y = np.ones((64 * 8, 51)), np.arange(64 * 8) % 2
+        X[:, 37] = y
+        assert_array_equal(model.fit(X, y).predict(X).round(), y)
+
+    @each(grows_deep)
     def test_defaults_find_one_column_among_constants_and_grow_deep(self, model):
         X, y = np.ones((64 * 8, 51)), np.arange(64 * 8) % 2
         X[:, 37] = np.arange(64 * 8) % 64
@@ -363,8 +381,7 @@ class TestAGoodGuest:
     def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(self, model):
         X, signal_ = numbers(500_000)
         y, before = target(model, signal_), answers(model.fit(X[:99], target(model, signal_[:99])), X[:99])
-        if "n_estimators" in model.get_params():
-            model.set_params(n_estimators=5000, n_jobs=1)  # Many minutes, if the signal were ignored.
+        set_known(model, n_estimators=5000, n_jobs=1)  # Many minutes, if the signal were ignored.
         timer = threading.Timer(0.2, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
         with pytest.raises(KeyboardInterrupt):
             timer.start()

@@ -2,17 +2,31 @@ import contextlib
 import copy
 import errno
 import pickle
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import safetensors.numpy
+import sklearn.tree
 from catalogue import answers, mixed, numbers, target
 from numpy.testing import assert_array_equal, assert_equal
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from ensemblage import DecisionTreeClassifier, ModelFileError, RandomForestClassifier, RandomForestRegressor, load, save
+from ensemblage import (
+    AdaBoostClassifier,
+    DecisionTreeClassifier,
+    ModelFileError,
+    RandomForestClassifier,
+    RandomForestRegressor,
+    load,
+    save,
+)
 from ensemblage.storage import container, load_with_notes, records
 
 
@@ -165,6 +179,61 @@ def test_a_failed_save_leaves_the_earlier_file_and_nothing_else(forest, path, mo
         save(forest, path)
     assert path.read_bytes() == before
     assert list(path.parent.iterdir()) == [path]
+
+
+def boosted(member, X=None):
+    X, signal = numbers(80) if X is None else (X, mixed(len(X))[1])
+    return AdaBoostClassifier(member, n_estimators=3, random_state=0).fit(X, signal > np.median(signal))
+
+
+def test_our_estimators_inside_others_need_neither_trust_nor_skops(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "skops.io", None)
+    X = mixed()[0]
+    for member in (DecisionTreeClassifier(max_depth=2), make_pipeline(RandomForestClassifier(2, max_depth=2))):
+        save(model := boosted(member, X), path)
+        assert_array_equal(load(path).predict_proba(X[X.columns[::-1]]), model.predict_proba(X))
+        assert repr(load(path).estimators_) == repr(model.estimators_)
+
+
+def test_foreign_members_come_back(path):
+    save(model := boosted(make_pipeline(StandardScaler(), LogisticRegression())), path)
+    assert_array_equal(load(path).predict_proba(numbers()[0]), model.predict_proba(numbers()[0]))
+    assert load(path).estimator.get_params()["logisticregression__C"] == 1
+
+
+def test_types_that_skops_distrusts_must_be_named(path):
+    save(model := boosted(sklearn.tree.DecisionTreeClassifier(max_depth=1)), path)
+    for trusted in ([], [dict]):
+        with pytest.raises(ModelFileError, match=r"trusted=\[.*'sklearn.tree._tree.Tree'\]"):
+            load(path, trusted)
+    with pytest.raises(TypeError, match="trusted must be a list"):
+        load(path, True)
+    for trusted in (["sklearn.tree._tree.Tree"], [type(model[0].tree_)]):
+        assert_array_equal(load(path, trusted).predict(numbers()[0]), model.predict(numbers()[0]))
+
+
+def test_members_that_could_not_come_back_are_refused_at_once(path):
+    with pytest.raises(TypeError, match=r"holds no code.*lambda"):
+        save(boosted(make_pipeline(FunctionTransformer(lambda X: X), LogisticRegression())), path)
+    with pytest.raises(TypeError, match="inside OneVsRestClassifier"):
+        save(boosted(OneVsRestClassifier(DecisionTreeClassifier(max_depth=1))), path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"weights": np.ones(2)},
+        {"weights": np.array([1, np.nan, 1])},
+        {"errors": np.ones(1)},
+        {"stop_reason": "tired"},
+        {"estimator": LogisticRegression()},
+        {"width": 2},
+    ],
+)
+def test_a_wrong_description_of_adaboost_is_refused(path, change):
+    container.write(path, {"model": records.describe(boosted(None)) | change, "notes": {}})
+    with pytest.raises(ModelFileError, match="damaged"):
+        load(path)
 
 
 def test_what_cannot_be_saved_is_named(tmp_path):

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ensemblage.boosting import AdaBoostClassifier, AdaBoostRegressor
     from ensemblage.forests import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -28,7 +31,7 @@ __all__ = [
     "save",
 ]
 
-_HOMES = ("forests", "storage")
+_HOMES = ("forests", "boosting", "storage")
 
 
 def __getattr__(name: str) -> Any:

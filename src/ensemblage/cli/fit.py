@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import ensemblage
+from ensemblage.boosting.adaboost_rounds import CHANCE, PERFECT
 from ensemblage.cli.console import InputError, counted, listed, printable, quoted, remark, say
 from ensemblage.cli.files import read_table
 from ensemblage.cli.forms import Column, Form, read_columns
@@ -19,6 +20,7 @@ from ensemblage.cli.target import Target, read_target
 from ensemblage.storage import save
 
 _LEADING_COLUMNS = 5
+_EARLY_STOPS = {PERFECT: "one fitted every row", CHANCE: "one was no better than chance"}
 
 
 def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
@@ -49,6 +51,7 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
         encoding=hints.encoding,
     )
     save(model, out, notes.to_json())
+    _tell_early_stop(model)
     _tell_score(model, target)
     _tell_leading_columns(model, list(features))
     _tell("Saved", f"{type(model).__name__} in {out}")
@@ -67,8 +70,10 @@ def _estimator(plan: Plan, task: Task) -> Any:
     recipe = MODELS[plan.model]
     role = "Classifier" if task is Task.CLASSIFICATION else "Regressor"
     model = getattr(ensemblage, recipe.family + role)(random_state=plan.seed)
-    if recipe.has_trees:
-        model.set_params(n_estimators=plan.trees or model.n_estimators, verbose=int(sys.stderr.isatty()))
+    if plan.trees:
+        model.set_params(n_estimators=plan.trees)
+    if hasattr(model, "verbose"):
+        model.set_params(verbose=int(sys.stderr.isatty()))
     if recipe.out_of_bag:
         model.set_params(oob_score=True)
     return model
@@ -92,6 +97,11 @@ def _describe_task(target: Target, plan: Plan) -> str:
         labels = [target.spellings.get(str(label), str(label)) for label in sorted(set(target.y))]
         text += f" into {listed(labels)}"
     return text if plan.task else f"{text} (inferred; --task overrides)"
+
+
+def _tell_early_stop(model: Any) -> None:
+    if reason := _EARLY_STOPS.get(getattr(model, "stop_reason_", "")):
+        _tell("Stopped", f"after {counted(len(model), 'tree')} of {model.n_estimators}: {reason}")
 
 
 def _tell_score(model: Any, target: Target) -> None:

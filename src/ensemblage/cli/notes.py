@@ -26,7 +26,8 @@ class Notes:
         """The notes as saved or, for a model that was saved from Python, as much as its schema tells."""
         if ours := (saved or {}).get(_KEY):
             return cls(**ours | {"forms": {name: Form(*form) for name, form in ours["forms"].items()}})
-        schema = model.schema_
+        if (schema := getattr(model, "schema_", None)) is None:
+            raise InputError("The model's members read tables in their own way, so it predicts only from Python.")
         if schema.names is None:
             raise InputError("The model was fitted without column names, so no table can be matched to it.")
         kinds = (_KIND_IN_FILES.get(kind, kind) for kind in schema.kinds)

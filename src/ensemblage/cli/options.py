@@ -14,6 +14,7 @@ class Recipe(NamedTuple):
 MODELS = {
     "forest": Recipe("RandomForest", has_trees=True, out_of_bag=True),
     "extra-trees": Recipe("ExtraTrees", has_trees=True),
+    "adaboost": Recipe("AdaBoost", has_trees=True),
     "tree": Recipe("DecisionTree"),
 }
 

@@ -28,8 +28,11 @@ def _count_draws(seeds: np.ndarray, n_draws: int, shares: np.ndarray, guide: np.
             continue
         for i in range(n_draws):
             bits = draw(seed, i)
-            unit = guide[below(bits, n_units)]
-            while shares[unit] <= fraction(bits):
+            unit, point = guide[below(bits, n_units)], fraction(bits)
+            # Most searches end within two steps, which are taken without a branch.
+            unit += shares[unit] <= point
+            unit += shares[unit] <= point
+            while shares[unit] <= point:
                 unit += 1
             counts[member * n_units + unit] += 1
 
@@ -71,7 +74,8 @@ class Sampler:
             return np.empty(0), np.empty(0, np.int64)
         shares = np.cumsum(self.weights / self.weights.max())
         shares /= shares[-1]
-        return shares, np.searchsorted(shares, np.arange(self.n_rows) / self.n_rows)
+        # For each of `n_rows` equal steps, the shares below it. Counting them is far quicker than searching.
+        return shares, np.bincount((shares * self.n_rows).astype(np.intp) + 1).cumsum()
 
     def counts(self, seeds: np.ndarray) -> np.ndarray:
         """How often each row is drawn, by seed and row."""

@@ -14,9 +14,11 @@ from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.progress import progress_bar
+from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
 from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Schema
+from ensemblage.engine.deep.forest import grow_forest
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.sampling import MAX_DRAWS, Sampler
 from ensemblage.engine.table import NODES, NodeTable, join
@@ -102,7 +104,7 @@ class Forest(DeepTrees):
         if training.y.shape[1] == 1 and len(getattr(y, "shape", ())) == 2:
             message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=2)
-        seeds = self._draw_seeds(self.n_estimators)[n_grown:]
+        seeds = draw_seeds(self.random_state, self.n_estimators)[n_grown:]
         added = Bags(seeds, self._sampler(training), training.rows, training.fingerprint())
         if self.oob_score and n_grown > sum(len(each.seeds) for each in bags if each.fingerprint == added.fingerprint):
             raise ValueError("oob_score needs the same rows and groups that the earlier trees were fitted on.")
@@ -139,8 +141,8 @@ class Forest(DeepTrees):
 
         yield from earlier
         with progress_bar("Growing trees", len(bags.seeds), shown=bool(self.verbose)) as advance:
-            random = self._splitter == "random"
-            for table in self._grow(training, bags.seeds, weigh, threads, random=random, exact=False):
+            problem = self._problem(training, random=self._splitter == "random", exact=False)
+            for table in grow_forest(problem, bags.seeds, weigh, threads):
                 advance(table.n_trees)
                 yield table
                 del table  # Before waiting for the next.

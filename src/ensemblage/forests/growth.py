@@ -1,23 +1,21 @@
 """The parameters that shape a deep tree, and what they mean to the engine."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import check_random_state
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.training import Training
 from ensemblage.base.tree_model import TreeModel
 from ensemblage.columns import Schema
-from ensemblage.engine.deep.forest import grow_forest
+from ensemblage.engine.deep.forest import Problem
 from ensemblage.engine.deep.state import ABSOLUTE, DEVIANCE, SQUARED, Rules, Targets
 from ensemblage.engine.deep.targets import class_targets, number_targets
-from ensemblage.engine.table import NodeTable
 
 CLASS_CRITERIA = {"gini": SQUARED, "entropy": DEVIANCE, "log_loss": DEVIANCE}
 NUMBER_CRITERIA = {"squared_error": SQUARED, "absolute_error": ABSOLUTE, "poisson": DEVIANCE}
@@ -73,9 +71,6 @@ class DeepTrees(TreeModel):
         criteria = CLASS_CRITERIA if is_classifier(self) else NUMBER_CRITERIA
         return {"criterion": may_be.one_of(*criteria), **SHAPE_PARAMETERS}
 
-    def _draw_seeds(self, count: int) -> np.ndarray:
-        return check_random_state(self.random_state).randint(2**31 - 1, size=count, dtype=np.int64)
-
     def _count_features(self, n_columns: int) -> int:
         wanted = self.max_features
         if isinstance(wanted, str):
@@ -84,16 +79,7 @@ class DeepTrees(TreeModel):
             return n_columns
         return min(n_columns, int(wanted) if isinstance(wanted, Integral) else max(1, int(wanted * n_columns)))
 
-    def _grow(
-        self,
-        training: Training,
-        seeds: np.ndarray,
-        weigh: Callable[[np.ndarray], np.ndarray],
-        threads: int,
-        *,
-        random: bool,
-        exact: bool,
-    ) -> Iterator[NodeTable]:
+    def _problem(self, training: Training, *, random: bool, exact: bool) -> Problem:
         n_rows, n_columns = training.matrix.shape
         min_leaf, directions = _count_rows(self.min_samples_leaf, n_rows), _directions(self.monotonic_cst, training)
         rules = Rules(
@@ -110,7 +96,7 @@ class DeepTrees(TreeModel):
             directions=directions,
         )
         targets, level_counts = _targets(self.criterion, training), training.schema.level_counts
-        return grow_forest(training.matrix, level_counts, targets, rules, float(self.ccp_alpha), seeds, weigh, threads)
+        return Problem(training.matrix, level_counts, targets, rules, float(self.ccp_alpha))
 
 
 def _count_rows(wanted: int | float, n_rows: int) -> int:

@@ -13,10 +13,12 @@ from sklearn.utils.metadata_routing import UNUSED
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
 from ensemblage.base.jobs import count_threads
+from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import read_training
 from ensemblage.base.tree_model import TreeClassifier, TreeRegressor
 from ensemblage.base.tree_view import TreeView
 from ensemblage.columns import Schema
+from ensemblage.engine.deep.forest import grow_forest
 from ensemblage.engine.deep.prune import pruning_path
 from ensemblage.engine.sampling import Sampler
 from ensemblage.engine.table import NodeTable, join
@@ -42,10 +44,9 @@ class DecisionTree(DeepTrees):
         training = read_training(X, y, sample_weight, classify=is_classifier(self), class_weight=class_weight)
         weigh, random = Sampler(len(training.y), 0, training.weights, None).weigh, self.splitter == "random"
         # An integer is the seed itself, so a forest's tree can be grown again from its `random_state`.
-        seeds = (
-            np.array([self.random_state], np.int64) if isinstance(self.random_state, Integral) else self._draw_seeds(1)
-        )
-        grown = self._grow(training, seeds, weigh, count_threads(None), random=random, exact=True)
+        seed = self.random_state
+        seeds = np.array([seed], np.int64) if isinstance(seed, Integral) else draw_seeds(seed, 1)
+        grown = grow_forest(self._problem(training, random=random, exact=True), seeds, weigh, count_threads(None))
         self._adopt(training.schema, training.classes, join(grown, 1))
         return self
 

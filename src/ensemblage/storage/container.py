@@ -13,6 +13,7 @@ from safetensors.numpy import save as to_bytes
 
 from ensemblage.storage import encoding
 from ensemblage.storage.atomic import replacing
+from ensemblage.storage.foreign import Trusted, UntrustedError
 
 FORMAT_VERSION = 1
 
@@ -41,7 +42,7 @@ def write(path: str | os.PathLike[str], content: Any) -> None:
         draft.write_bytes(whole)
 
 
-def read(path: str | os.PathLike[str], rebuild: Callable[[Any], Result]) -> Result:
+def read(path: str | os.PathLike[str], rebuild: Callable[[Any], Result], trusted: Trusted) -> Result:
     """`rebuild` of what was written. Whatever it finds wrong with that is reported as damage."""
     path = Path(path)
     path.open("rb").close()  # For Python's own errors about paths.
@@ -60,6 +61,8 @@ def read(path: str | os.PathLike[str], rebuild: Callable[[Any], Result]) -> Resu
     if version != str(FORMAT_VERSION) or checksum != _checksum(description, arrays):
         raise ModelFileError(f"{path} is damaged: its checksum does not match.")
     try:
-        return rebuild(encoding.decode(json.loads(description), arrays))
+        return rebuild(encoding.decode(json.loads(description), arrays, trusted))
+    except UntrustedError as error:
+        raise ModelFileError(f"{path} {error}") from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError) as error:
         raise ModelFileError(f"{path} is damaged: {error}.") from error

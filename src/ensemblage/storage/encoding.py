@@ -1,12 +1,18 @@
-"""Python values as JSON plus named arrays. Only the kinds listed here can come back, and none of them runs code."""
+"""Python values as JSON plus named arrays. Only the kinds listed here can come back."""
 
 import math
 import re
 from datetime import date, datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn import metrics
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+
+from ensemblage.base.foreign import is_estimator
+from ensemblage.storage import foreign, records
 
 _DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
 
@@ -23,6 +29,17 @@ def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
     stored = np.asarray(array, dtype, order="C")
     arrays[name] = stored.view(np.int64) if dtype.kind in "Mm" else stored
     return {"array": [name, dtype.str]}
+
+
+def _encode_estimator(estimator: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if type(estimator) is Pipeline:  # Step by step, since some may be ours.
+        return {"pipeline": encode(estimator.get_params(deep=False), arrays)}
+    if type(estimator) not in records.FAMILIES:
+        return {"skops": encode(np.frombuffer(foreign.to_bytes(estimator), np.uint8), arrays)}
+    try:
+        return {"model": encode(records.describe(estimator), arrays)}
+    except NotFittedError:
+        return {"unfitted": encode(records.describe_unfitted(estimator), arrays)}
 
 
 def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
@@ -47,6 +64,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"random_state": encode(value.get_state(), arrays)}
     if hasattr(value, "__array__"):
         return _encode_array(np.asarray(value), arrays)
+    if is_estimator(value):
+        return _encode_estimator(value, arrays)
     if _is_metric(value):
         return {"metric": value.__name__}
     raise TypeError(
@@ -54,20 +73,21 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     )
 
 
-def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) -> Any:
+    inner = partial(decode, arrays=arrays, trusted=trusted)
     match value:
         case list():
-            return [decode(item, arrays) for item in value]
+            return [inner(item) for item in value]
         case {"array": [name, dtype]} if _DTYPE.fullmatch(dtype):
             return arrays[name].view(dtype)
         case {"items": ["O" | "U" | "S" | "T" as kind, items]}:
-            return np.array(decode(items, arrays), kind)
+            return np.array(inner(items), kind)
         case {"float": text}:
             return float(text)
         case {"tuple": items}:
-            return tuple(decode(items, arrays))
+            return tuple(inner(items))
         case {"dict": pairs}:
-            return dict(decode(pairs, arrays))
+            return dict(inner(pairs))
         case {"bytes": text}:
             return bytes.fromhex(text)
         case {"date": text}:
@@ -75,13 +95,21 @@ def decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         case {"datetime": text}:
             return datetime.fromisoformat(text)
         case {"random_state": state}:
-            generator, state = np.random.RandomState(), decode(state, arrays)
+            generator, state = np.random.RandomState(), inner(state)
             if not 0 <= state[2] <= len(state[1]) == 624:  # NumPy would read from this position unchecked.
                 raise ValueError("a random state is impossible")
             generator.set_state(state)
             return generator
         case {"metric": name} if name in metrics.__all__:
             return getattr(metrics, name)
+        case {"model": record}:
+            return records.rebuild(inner(record))
+        case {"unfitted": record}:
+            return records.rebuild_unfitted(inner(record))
+        case {"pipeline": parameters}:
+            return Pipeline(**inner(parameters))
+        case {"skops": content}:
+            return foreign.from_bytes(inner(content).tobytes(), trusted)
         case dict():
             raise ValueError(f"it holds an unknown kind of value, {list(value)}")
     return value

@@ -8,6 +8,7 @@ from ensemblage.engine.deep.state import (
     LOOK_AHEAD,
     SQUARED,
     TILE_MARGIN,
+    USUAL_BUCKET_BITS,
     Draft,
     Members,
     Rare,
@@ -19,9 +20,9 @@ from ensemblage.engine.native.lanes import LANES
 from ensemblage.engine.native.memory import frozen, scratch, zeroed
 from ensemblage.engine.sorting import DIGITS
 
-_FEWEST_BUCKET_BITS, _MOST_BUCKET_BITS = 5, 8
+_FEWEST_BUCKET_BITS = 5
 _TILE_CELLS = 2**20  # A larger node takes fewer columns at a time.
-_EXACT_CELLS = 2**20  # Candidates times channels.
+_EXACT_CELLS, _FINE_CELLS = 2**20, 2**14  # Candidates times channels.
 
 
 def new_draft(n_trees: int, n_rows: int, rules: Rules, n_words: int) -> Draft:
@@ -56,12 +57,15 @@ def draft_for(members: Members, room: Draft) -> Draft:
     return room._replace(members=members, node_starts=room.node_starts[trees], word_starts=room.word_starts[trees])
 
 
-def _bucket_bits(n_rows: int, n_channels: int, loss: int, exact: bool) -> tuple[int, int]:
+def _bucket_bits(n_rows: int, n_channels: int, loss: int, rules: Rules) -> tuple[int, int]:
     """The fewest and the most. Absolute error passes over the rows once per bucket, so it never gets more."""
-    most = _MOST_BUCKET_BITS
-    if exact and loss != ABSOLUTE:
-        most = max(most, min(2 * n_rows, _EXACT_CELLS // n_channels).bit_length() - 1)
-    return most if exact or n_rows <= 2**most else _FEWEST_BUCKET_BITS, most
+    most = USUAL_BUCKET_BITS
+    if (rules.exact or rules.fine) and loss != ABSOLUTE:
+        most = max(most, min(2 * n_rows, (_EXACT_CELLS if rules.exact else _FINE_CELLS) // n_channels).bit_length() - 1)
+    if rules.exact or n_rows <= 2**USUAL_BUCKET_BITS:
+        return most, most
+    # A shallow tree has so few nodes that even its small ones can afford many buckets.
+    return max(most + 1 - rules.max_depth if rules.fine else 0, _FEWEST_BUCKET_BITS), most
 
 
 def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
@@ -72,7 +76,7 @@ def new_work(codes: Codes, targets: Targets, rules: Rules) -> Work:
     term_step = rows * (2 if codes.is_sparse else 1)
     tile_size = LANES * rows if codes.is_sparse else max(rows, min(LANES * rows, _TILE_CELLS))
     tile_size += TILE_MARGIN
-    fewest_bits, most_bits = _bucket_bits(codes.n_rows, n_channels, targets.loss, rules.exact)
+    fewest_bits, most_bits = _bucket_bits(codes.n_rows, n_channels, targets.loss, rules)
     candidates = LANES * (2**most_bits + 1)
     most_levels = int(codes.level_counts.max())
     n_levels = most_levels + 1  # With one for missing values.

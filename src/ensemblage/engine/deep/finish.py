@@ -13,6 +13,7 @@ from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WOR
 from ensemblage.engine.values import Values, value_at
 
 _BEYOND_FLOAT32 = 2**29 - 1
+_FEW_NODES = 2**10  # Aligning their arrays would take longer than writing them.
 
 
 @inlined
@@ -79,13 +80,14 @@ def finish(
 ) -> NodeTable:
     n_trees, n_nodes, n_words = len(seeds), int(draft.node_starts[-1]), int(draft.word_starts[-1])
     n_leaves = (n_nodes + n_trees) // 2
-    n_entries = (int(draft.members.starts[-1]) if targets.counts_labels else n_leaves) * targets.n_outputs
+    n_entries = min(int(draft.members.starts[-1]) * targets.n_outputs, n_leaves * targets.width)
     sizes = n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)
-    table = blank_table(targets.width, n_trees, sizes, scratch)
+    allocate = np.empty if n_nodes < _FEW_NODES else scratch
+    table = blank_table(targets.width, n_trees, sizes, allocate)
     table.words[:] = draft.words[:n_words]
     flat = table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1))
     splits, leaves = np.empty((2, n_leaves), np.int32)
-    index = Index(scratch(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
+    index = Index(allocate(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
     _write_trees(draft, values, level_counts, targets, seeds, rules.random, flat, index)
     if targets.loss == ABSOLUTE or rules.is_monotonic:
         revise_leaves(draft, targets, rules, values.n_rows, flat, index)

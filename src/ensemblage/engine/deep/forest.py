@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,16 +23,30 @@ _FEWEST_ROWS, _MOST_ROWS = 2**12, 2**15  # Per batch: enough to dwarf the calls 
 _CELLS_FOR_THREADS = 2**12
 
 
-class _Grower:
-    """Grows a fixed number of batches on any threads.
+class Problem(NamedTuple):
+    """What trees are to learn, and by which rules."""
+
+    matrix: Any
+    level_counts: np.ndarray
+    targets: Targets
+    rules: Rules
+    ccp_alpha: float
+
+
+class Grower:
+    """Encodes a table, and grows up to `n_batches` batches of trees on it, `at_once` of them at a time.
 
     Fresh memory is slow at first touch, so a batch passes its scratch on to a later one. The peak of memory comes as
     the last trees are written, so by then the scratch and the codes have been let go.
     """
 
-    def __init__(self, codes: Codes, targets: Targets, rules: Rules, batches: list[np.ndarray], threads: int) -> None:
-        self.targets, self.rules, self.most_trees = targets, rules, len(batches[0])
-        self.turns = [(codes, later >= threads) for later in range(len(batches))]
+    def __init__(self, problem: Problem, n_batches: int, most_trees: int, at_once: int, threads: int) -> None:
+        matrix, self.level_counts, self.targets, rules, ccp_alpha = problem
+        unit = max(self.targets.impurity_unit, 5e-324)
+        self.rules, self.ccp_alpha = rules._replace(min_gain=rules.min_gain / unit), ccp_alpha / unit
+        self.values, self.most_trees = values_of(matrix, bool(self.level_counts.any())), most_trees
+        codes = encode(matrix, self.level_counts, spaced=rules.random, threads=threads)
+        self.turns = [(codes, later >= at_once) for later in range(n_batches)]
         self.idle: list[tuple[Draft, Work]] = []
         self.stop = np.zeros(1, np.uint8)
 
@@ -46,7 +60,8 @@ class _Grower:
             return room, new_work(codes, self.targets, self.rules)
 
     @contextmanager
-    def draft(self, seeds: np.ndarray, weigh: Weigh) -> Iterator[Draft]:
+    def grown(self, seeds: np.ndarray, weigh: Weigh) -> Iterator[tuple[NodeTable, Draft]]:
+        """One batch, and its draft, which is only lent. `weigh(seeds)` gives weights by tree and row."""
         codes, has_heir = self.turns.pop()
         room, work = self._scratch(codes)
         while True:
@@ -60,38 +75,25 @@ class _Grower:
             room = room._replace(words=np.empty(8 * len(room.words), np.int64))
         bequest = [(room, work)] if has_heir else []
         del codes, work, rare
-        yield draft
+        if self.ccp_alpha:
+            prune(draft, self.ccp_alpha)
+        yield finish(draft, self.values, self.level_counts, self.targets, self.rules, seeds), draft
         self.idle.extend(bequest)
 
 
-def grow_forest(
-    matrix: Any,
-    level_counts: np.ndarray,
-    targets: Targets,
-    rules: Rules,
-    ccp_alpha: float,
-    seeds: np.ndarray,
-    weigh: Weigh,
-    threads: int,
-) -> Iterator[NodeTable]:
-    """Yield the trees of `seeds`, a few at a time and in order. `weigh(seeds)` gives weights by tree and row."""
+def grow_forest(problem: Problem, seeds: np.ndarray, weigh: Weigh, threads: int) -> Iterator[NodeTable]:
+    """Yield the trees of `seeds`, a few at a time and in order."""
     if not len(seeds):
         return
-    values, n_rows = values_of(matrix, bool(level_counts.any())), matrix.shape[0] * len(seeds)
-    unit = max(targets.impurity_unit, 5e-324)
-    rules = rules._replace(min_gain=rules.min_gain / unit)
-    is_small = n_rows * rules.max_features < _CELLS_FOR_THREADS
+    n_rows = problem.matrix.shape[0] * len(seeds)
+    is_small = n_rows * problem.rules.max_features < _CELLS_FOR_THREADS
     n_batches = min(count_tasks(n_rows, _FEWEST_ROWS, _MOST_ROWS, threads), len(seeds))
     batches = np.array_split(np.array(seeds), n_batches)
-    grower = _Grower(
-        encode(matrix, level_counts, spaced=rules.random, threads=threads), targets, rules, batches, threads
-    )
+    grower = Grower(problem, n_batches, len(batches[0]), threads, threads)
 
     def grow_batch(seeds: np.ndarray) -> NodeTable:
-        with grower.draft(seeds, weigh) as draft:
-            if ccp_alpha:
-                prune(draft, ccp_alpha / unit)
-            return finish(draft, values, level_counts, targets, rules, seeds)
+        with grower.grown(seeds, weigh) as (table, _):
+            return table
 
     try:
         yield from map(grow_batch, batches) if is_small else stream(grow_batch, batches, threads)

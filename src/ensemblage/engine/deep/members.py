@@ -48,7 +48,7 @@ def real_weight_at(members: Members, tree: int, place: int) -> float:
 def value_of(targets: Targets, members: Members, base: int, place: int) -> float:
     """A member's target, in the output that begins at `base`. For two classes it is the label."""
     if targets.signed:
-        return np.float64(members.weights[place] < 0)
+        return np.float64(view(members.weights[place], np.int32) >> 31 & 1)  # A comparison would become a branch.
     row = base + members.rows[place]
     return np.float64(targets.labels[row]) if targets.n_classes else targets.values[row]
 

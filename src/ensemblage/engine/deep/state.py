@@ -10,6 +10,7 @@ from ensemblage.engine.native.lanes import LANES
 SQUARED, DEVIANCE, ABSOLUTE = range(3)
 
 SMALL_NODE = 24  # Up to this many rows, trying every row as the threshold beats a histogram.
+USUAL_BUCKET_BITS = 8  # A histogram of this many stays in the first cache.
 LOOK_AHEAD = 24  # Rows between a prefetch and its use.
 TILE_MARGIN = LANES * LANES
 
@@ -46,6 +47,7 @@ class Rules(NamedTuple):
     max_leaves: int  # 0 for no limit.
     is_monotonic: bool
     directions: np.ndarray  # Per column: 1 if the leaf value must rise with it, -1 if it must fall, or 0.
+    fine: bool = False  # Short of `exact`, try more thresholds than a forest needs.
 
 
 class Members(NamedTuple):

@@ -8,7 +8,8 @@ resolution grows as nodes narrow.
 import numpy as np
 
 from ensemblage.engine.codes import MISSING, spaced_code, spaced_position
-from ensemblage.engine.deep.state import Node, Tile, Work
+from ensemblage.engine.deep.categories import LOWEST_SCORE
+from ensemblage.engine.deep.state import USUAL_BUCKET_BITS, Node, Tile, Work
 from ensemblage.engine.deep.tiles import Extent
 from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import (
@@ -137,7 +138,9 @@ def sum_by_histogram(node: Node, tile: Tile, extent: Extent, bucket_bits: int, w
     """With at most `2**bucket_bits` buckets for the codes present; returns the number of candidates."""
     low = maximum(extent.low, 0)
     span = where(lane_numbers() < tile.width, maximum(extent.high - low, 0), 0)
-    shift = maximum(_bit_length(span) - bucket_bits, 0)
+    # The scores of even a few categories span every bucket that they are given.
+    bits = minimum(where(low >= LOWEST_SCORE, full(USUAL_BUCKET_BITS, np.int32), bucket_bits), bucket_bits)
+    shift = maximum(_bit_length(span) - bits, 0)
     end, step = greatest(span >> shift) + 2, node.n_channels * LANES
     for candidate in range(end):
         store(

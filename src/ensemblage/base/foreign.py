@@ -1,0 +1,106 @@
+"""What it takes to use any estimator as a member. It is given the user's own table, never our numbers."""
+
+from importlib import import_module
+from typing import Any, NamedTuple, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
+from sklearn.utils.validation import has_fit_parameter
+
+from ensemblage.base.parameters import Allowed
+from ensemblage.columns import Schema
+from ensemblage.columns.names import plain_names
+from ensemblage.columns.opening import is_instance, open_table
+
+ESTIMATOR = Allowed("an estimator with fit and predict", lambda it: is_estimator(it) and hasattr(it, "predict"))
+
+# By library: its data frame, and what makes one from a dict of lists.
+FRAMES = {"pandas": ("DataFrame", "DataFrame"), "polars": ("DataFrame", "DataFrame"), "pyarrow": ("Table", "table")}
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "fit") and not isinstance(value, type)
+
+
+def seeded(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, with a seed of its own in every `random_state`, however deep."""
+    member = clone(estimator, safe=False)
+    names = sorted(member.get_params()) if hasattr(member, "get_params") else []
+    if names := [name for name in names if name.rpartition("__")[2] == "random_state"]:
+        member.set_params(**{name: int(seed) + index for index, name in enumerate(names)})
+    return member
+
+
+def weight_keyword(estimator: Any) -> str | None:
+    """The keyword by which `fit` takes weights, if it does. A pipeline's go to its last step."""
+    if not isinstance(estimator, Pipeline):
+        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+    if get_config()["enable_metadata_routing"]:
+        return "sample_weight" if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
+    name, last = estimator.steps[-1]
+    return (keyword := weight_keyword(last)) and f"{name}__{keyword}"
+
+
+def _library(X: Any) -> str | None:
+    return next((name for name, (frame, _) in FRAMES.items() if is_instance(X, name, frame)), None)
+
+
+def with_rows(X: Any) -> Any:
+    """`X` in the nearest form that rows can be taken from. Members may also read texts or images."""
+    if _library(X):
+        return X
+    if sparse.issparse(X):
+        return X if X.format in ("csr", "csc") else X.tocsr()
+    if isinstance(X, list | tuple) and X and isinstance(X[0], str | dict):
+        return np.fromiter(X, object)
+    if len(getattr(X, "shape", ())) not in (0, 2):
+        return np.asarray(X)
+    table = open_table(X).data
+    return table.to_native() if isinstance(table, nw.DataFrame) else table
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """From a table that `with_rows` gave."""
+    if (library := _library(X)) == "pandas":
+        return X.take(rows)
+    return nw.from_native(X)[rows].to_native() if library else X[rows]
+
+
+class Layout(NamedTuple):
+    """How the members' table looked in `fit`, so that they never read a later one's columns out of order."""
+
+    schema: Schema | None  # Just the number and the names of the columns. None if X was not 2-D.
+    library: str | None  # One of FRAMES.
+
+    @classmethod
+    def learn(cls, X: Any) -> Self:
+        if len(X.shape) != 2:
+            return cls(None, None)
+        names = open_table(X).names
+        return cls(Schema(X.shape[1], names and plain_names(names)), _library(X))
+
+    def match(self, X: Any, owner: str) -> Any:
+        """`X` with the columns of `fit`, in their order."""
+        X = with_rows(X)
+        if self.schema is None:
+            return X
+        given = open_table(X)
+        if (aligned := self.schema.align(given, owner)) is given:
+            return X
+        return X[list(aligned.names or ())] if _library(X) == "pandas" else aligned.data.to_native()
+
+    def table_of(self, record: Any) -> Any:
+        """One record as a table of the kind that the members were fitted on."""
+        if self.schema is None:
+            return with_rows([record] if isinstance(record, str | dict) else np.asarray([record]))
+        cells = self.schema._cells(record)
+        if self.library is None or self.schema.names is None:
+            return with_rows([cells])
+        gap = np.nan if self.library == "pandas" else None  # As pandas reads a gap from a file.
+        columns = {name: [gap if cell is None else cell] for name, cell in zip(self.schema.names, cells, strict=True)}
+        return getattr(import_module(self.library), FRAMES[self.library][1])(columns)

@@ -1,0 +1,150 @@
+"""AdaBoost: members fitted one after another, each with more weight on the rows that the last got wrong."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone, is_classifier
+from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import get_tags
+
+from ensemblage.base import parameters as may_be
+from ensemblage.base.foreign import ESTIMATOR, Layout, take_rows, with_rows
+from ensemblage.base.seeds import draw_seeds
+from ensemblage.base.training import Training, read_training
+from ensemblage.boosting.adaboost_members import AnyMembers, Members, any_learner
+from ensemblage.boosting.adaboost_rounds import History, Learn
+from ensemblage.boosting.adaboost_trees import TreeMembers, tree_learner
+from ensemblage.engine.table import join
+from ensemblage.forests.forest import MAX_TREES
+from ensemblage.forests.tree import DecisionTree
+
+
+@dataclass(eq=False, repr=False)
+class AdaBoost(BaseEstimator):
+    """The parameters and attributes that both kinds share.
+
+    estimator : the member, which may be any estimator or pipeline. Our own decision trees are by far the quickest.
+    n_estimators : the most members.
+    learning_rate : multiplies each member's weight, and with it the change in the rows' weights.
+    random_state : the seed of the samples, and of every `random_state` in each member.
+
+    After `fit`, `estimator_weights_` and `estimator_errors_` have an item for each round, and `stop_reason_` is
+    "n_estimators", "perfect_fit" or "no_better_than_chance".
+    """
+
+    estimator: Any = None
+    _: KW_ONLY
+    n_estimators: int = 50
+    learning_rate: float = 1.0
+    random_state: Any = None
+
+    _tree: ClassVar[DecisionTree]  # The default member.
+
+    def _allowed_parameters(self) -> dict[str, may_be.Allowed]:
+        return {
+            "estimator": ESTIMATOR | may_be.NONE,
+            "n_estimators": may_be.integer(1, MAX_TREES),
+            "learning_rate": may_be.number(1e-100, 1e100),  # Members' weights and their sum stay positive and finite.
+            "random_state": may_be.RANDOM_STATE,
+        }
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the members. Rows of weight zero are left out altogether."""
+        may_be.check_parameters(self, self._allowed_parameters())
+        member = clone(self._tree if self.estimator is None else self.estimator, safe=False)
+        seeds = draw_seeds(self.random_state, self.n_estimators)
+        members: Members
+        if type(member) is type(self._tree):
+            training = self._read_training(X, y, sample_weight)
+            trees, history = self._boost(tree_learner(member, training, len(seeds)), training, seeds)
+            table = join(trees, len(trees))
+            members = TreeMembers(
+                history.weights, training.classes, table, training.schema, member, seeds[: len(trees)]
+            )
+        else:
+            X = with_rows(X)
+            layout = Layout.learn(X)
+            # What a cell may hold is for the members to say, so a blank column stands in for the table.
+            training = self._read_training(np.zeros((X.shape[0], 1)), y, sample_weight)
+            X = X if training.rows is None else take_rows(X, training.rows)
+            fitted, history = self._boost(any_learner(member, X, training), training, seeds)
+            members = AnyMembers(history.weights, training.classes, fitted, layout)
+        unused = len(seeds) - len(history.errors)
+        self._adopt(member, members, np.append(history.errors, np.ones(unused)), history.stop_reason)
+        return self
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        training = read_training(X, y, sample_weight, classify=is_classifier(self))
+        if training.y.shape[1] > 1:
+            raise ValueError(f"y should be a 1d array: AdaBoost has one output, and y has {training.y.shape[1]}.")
+        if len(getattr(y, "shape", ())) == 2:
+            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=3)
+        return training
+
+    def _boost(self, learn: Learn, training: Training, seeds: np.ndarray) -> tuple[list[Any], History]:
+        raise NotImplementedError
+
+    def _adopt(self, member: Any, members: Members, errors: np.ndarray, stop_reason: str) -> None:
+        """Become fitted with these, forgetting any earlier fit."""
+        for name in vars(self).keys() & {"schema_", "n_features_in_", "feature_names_in_"}:
+            delattr(self, name)
+        self.estimator_, self._members, self.n_outputs_ = member, members, 1
+        self.estimator_errors_, self.stop_reason_ = errors, stop_reason
+        self.estimator_weights_ = np.append(members.weights, np.zeros(len(errors) - len(members.weights)))
+        if isinstance(members, TreeMembers):
+            self.schema_ = members.schema
+        if members.columns:
+            self.n_features_in_ = members.columns.n_columns
+            if (names := members.columns.feature_names) is not None:
+                self.feature_names_in_ = names
+        if members.classes:
+            self._classes, self.classes_ = members.classes, members.classes.labels[0]
+            self.n_classes_ = len(self.classes_)
+
+    def _fitted(self) -> Members:
+        if "_members" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self._members
+
+    def _read(self, X: Any) -> Any:
+        return self._fitted().read(X, type(self).__name__)
+
+    def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
+        raise NotImplementedError
+
+    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """`score` after each member."""
+        metric = accuracy_score if is_classifier(self) else r2_score
+        return (metric(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members, in a new list: changing it does not change the model."""
+        return list(self._fitted().estimators())
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The weighted mean of the members' importances, if they have any."""
+        importances = [member.feature_importances_ for member in self.estimators_]
+        return np.average(importances, axis=0, weights=self._members.weights)
+
+    def __len__(self) -> int:
+        return len(self._fitted().weights)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._fitted().estimators()[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._fitted().estimators())
+
+    def __sklearn_tags__(self) -> Any:
+        tags, member = super().__sklearn_tags__(), self._tree if self.estimator is None else self.estimator
+        if isinstance(member, BaseEstimator):
+            for name in ("allow_nan", "sparse", "string", "positive_only"):
+                setattr(tags.input_tags, name, getattr(get_tags(member).input_tags, name))
+        return tags

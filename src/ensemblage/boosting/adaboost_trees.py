@@ -1,0 +1,120 @@
+"""AdaBoost's members when they are our own trees: grown on one encoding, kept in one table, and walked in one pass."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ensemblage.base.jobs import count_threads
+from ensemblage.base.parameters import check_parameters
+from ensemblage.base.training import Training
+from ensemblage.base.weights import class_weights
+from ensemblage.boosting.adaboost_members import Members, draw_counts
+from ensemblage.boosting.adaboost_rounds import Learn
+from ensemblage.columns import Matrix, Schema
+from ensemblage.engine.deep.series import Series, leaf_answers
+from ensemblage.engine.median import weighted_medians
+from ensemblage.engine.native.threads import share
+from ensemblage.engine.predict import Predictor
+from ensemblage.engine.table import ENTRIES, LINK, NODES, TEST, NodeTable
+from ensemblage.forests.tree import DecisionTree
+
+_ANSWERS_IN_CACHE, _ANSWERS_IN_MEMORY = 2**16, 2**22
+
+
+def tree_learner(tree: DecisionTree, training: Training, n_trees: int) -> Learn:
+    check_parameters(tree, tree._allowed_parameters())
+    problem = tree._problem(training, random=tree.splitter == "random", exact=False)
+    series, class_weight = Series(problem, n_trees, count_threads(None)), getattr(tree, "class_weight", None)
+
+    def learn(seed: int, shares: np.ndarray) -> tuple[NodeTable, np.ndarray]:
+        if training.classes is None:
+            return series.grow(seed, draw_counts(seed, shares))
+        if class_weight is not None:
+            shares = shares * class_weights(class_weight, training.classes, training.y, shares)
+        return series.grow(seed, shares)
+
+    return learn
+
+
+def _threads(matrix: Matrix) -> int:
+    return 1 if matrix.shape[0] == 1 else count_threads(None)
+
+
+@dataclass(eq=False)
+class TreeMembers(Members):
+    table: NodeTable
+    schema: Schema
+    tree: DecisionTree  # Unfitted, with the parameters of them all.
+    seeds: np.ndarray
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # Without what is cached.
+
+    @property
+    def columns(self) -> Schema:
+        return self.schema
+
+    def estimators(self) -> list[Any]:
+        return self._views
+
+    def read(self, X: Any, owner: str) -> Matrix:
+        return self.schema.convert(X, owner)
+
+    def read_one(self, record: Any) -> Matrix:
+        return self.schema.convert_record(record)
+
+    def each_answer(self, table: Matrix) -> Iterator[np.ndarray]:
+        at_once = 1 + _ANSWERS_IN_MEMORY // table.shape[0]
+        for first in range(0, self.table.n_trees, at_once):
+            end = min(first + at_once, self.table.n_trees)
+            leaves = Predictor(self.table.trees(first, end), self.schema.level_counts).leaves(table, _threads(table))
+            for root, own in zip(self.table.starts[first:end, NODES], leaves.T, strict=True):
+                yield self._answers[root:].take(own)
+
+    def votes(self, table: Matrix, width: int) -> np.ndarray:
+        return self._voter.sums(table, _threads(table))
+
+    def medians(self, table: Matrix) -> np.ndarray:
+        medians, at_once = np.empty(table.shape[0]), 1 + _ANSWERS_IN_CACHE // self.table.n_trees
+        predictor, answers, roots = self._predictor, self._answers, self.table.starts[:-1, NODES].copy()
+
+        def find_medians(first: int) -> None:
+            rows = slice(first, first + at_once)
+            medians[rows] = weighted_medians(answers.take(predictor.leaves(table[rows], 1) + roots), self.weights)
+
+        share(find_medians, range(0, len(medians), at_once), _threads(table))
+        return medians
+
+    @cached_property
+    def _answers(self) -> np.ndarray:
+        return leaf_answers(self.table, classify=self.classes is not None)
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.table, self.schema.level_counts)
+
+    @cached_property
+    def _voter(self) -> Predictor:
+        """The same trees, with each leaf holding just its tree's weight, for the class that it chooses."""
+        table, roots = self.table, self.table.starts[:, NODES]
+        nodes, weights = table.nodes.copy(), np.repeat(self.weights, np.diff(roots))
+        if table.width == 1:
+            tests = (weights * self._answers).view(np.int64)
+        else:  # Each node gets one entry.
+            tests, starts = 1 << 32 | np.arange(len(nodes)) - np.repeat(roots[:-1], np.diff(roots)), table.starts.copy()
+            starts[:, ENTRIES] = roots
+            table = table._replace(starts=starts, entry_places=self._answers.astype(np.int32), entry_values=weights)
+        np.copyto(nodes[:, TEST], tests, where=nodes[:, LINK] == 0)
+        return Predictor(table._replace(nodes=nodes), self.schema.level_counts)
+
+    @cached_property
+    def _views(self) -> list[DecisionTree]:
+        views = [copy.copy(self.tree) for _ in self.seeds]
+        for index, (view, seed) in enumerate(zip(views, self.seeds.tolist(), strict=True)):
+            view.random_state = seed
+            view._adopt(self.schema, self.classes, self.table.trees(index, index + 1))
+        return views
