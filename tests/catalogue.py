@@ -6,13 +6,16 @@ from sklearn.base import is_classifier
 
 import ensemblage as en
 
-ESTIMATORS = [
+TREES_AND_FORESTS = [
     en.DecisionTreeClassifier(random_state=0),
     en.DecisionTreeRegressor(random_state=0),
     en.RandomForestClassifier(10, random_state=0),
     en.RandomForestRegressor(10, random_state=0),
     en.ExtraTreesClassifier(10, random_state=0),
     en.ExtraTreesRegressor(10, random_state=0),
+]
+ESTIMATORS = [
+    *TREES_AND_FORESTS,
     en.AdaBoostClassifier(en.DecisionTreeClassifier(max_depth=3), n_estimators=10, random_state=0),
     en.AdaBoostRegressor(n_estimators=10, random_state=0),
 ]

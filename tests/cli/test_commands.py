@@ -40,6 +40,7 @@ def test_fit_gives_an_account_and_predict_answers_each_row(run):
     [
         ("", "RandomForestRegressor", True),
         ("--model extra-trees --trees 3", "ExtraTreesRegressor", False),
+        ("--model adaboost --trees 3", "AdaBoostRegressor", False),
         ("--model tree --task classification", "DecisionTreeClassifier", False),
     ],
 )

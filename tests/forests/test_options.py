@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from catalogue import ESTIMATORS, answers, mixed, numbers
+from catalogue import TREES_AND_FORESTS, answers, mixed, numbers
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.metrics import mean_absolute_error
@@ -9,7 +9,7 @@ from sklearn.metrics import mean_absolute_error
 from ensemblage import DecisionTreeClassifier, ExtraTreesClassifier, RandomForestClassifier, RandomForestRegressor
 
 
-@pytest.mark.parametrize("model", ESTIMATORS, ids=lambda model: type(model).__name__)
+@pytest.mark.parametrize("model", TREES_AND_FORESTS, ids=lambda model: type(model).__name__)
 @pytest.mark.parametrize("limit", [None, 12])
 @pytest.mark.parametrize("commoner", [0, 1])
 def test_monotonic_constraints_hold_everywhere(model, limit, commoner):
@@ -85,7 +85,7 @@ def test_a_warm_start_learns_new_categories_and_keeps_its_old_trees():
     forest.set_params(n_estimators=9).fit(later, y := np.arange(200) % 2 == 0)
     assert_array_equal(forest.predict(later), y)
     assert_array_equal(forest[0].predict(pd.concat([first, later])), before)
-    with pytest.raises(ValueError, match="class 2, which the earlier trees do not know"):
+    with pytest.raises(ValueError, match="class 2, which the trees were not first fitted on"):
         forest.set_params(n_estimators=10).fit(later, y * 2)
 
 

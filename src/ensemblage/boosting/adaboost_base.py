@@ -1,18 +1,18 @@
 """AdaBoost: members fitted one after another, each with more weight on the rows that the last got wrong."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.exceptions import DataConversionWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.foreign import ESTIMATOR, Layout, take_rows, with_rows
+from ensemblage.base.outputs import check_outputs
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
 from ensemblage.boosting.adaboost_members import AnyMembers, Members, any_learner
@@ -43,6 +43,7 @@ class AdaBoost(BaseEstimator):
     random_state: Any = None
 
     _tree: ClassVar[DecisionTree]  # The default member.
+    estimator_params: ClassVar[tuple[str, ...]] = ()
 
     def _allowed_parameters(self) -> dict[str, may_be.Allowed]:
         return {
@@ -57,34 +58,24 @@ class AdaBoost(BaseEstimator):
         may_be.check_parameters(self, self._allowed_parameters())
         member = clone(self._tree if self.estimator is None else self.estimator, safe=False)
         seeds = draw_seeds(self.random_state, self.n_estimators)
+        is_tree = type(member) is type(self._tree)
+        X = X if is_tree else with_rows(X)
+        # What a cell may hold is for other members to say, so a blank column stands in for their table.
+        table = X if is_tree else np.zeros((X.shape[0], 1))
+        training = read_training(table, y, sample_weight, classify=is_classifier(self))
+        check_outputs(y, training, several=False)
         members: Members
-        if type(member) is type(self._tree):
-            training = self._read_training(X, y, sample_weight)
+        if is_tree:
             trees, history = self._boost(tree_learner(member, training, len(seeds)), training, seeds)
-            table = join(trees, len(trees))
-            members = TreeMembers(
-                history.weights, training.classes, table, training.schema, member, seeds[: len(trees)]
-            )
+            table, used = join(trees, len(trees)), seeds[: len(trees)]
+            members = TreeMembers(history.weights, training.classes, table, training.schema, member, used)
         else:
-            X = with_rows(X)
-            layout = Layout.learn(X)
-            # What a cell may hold is for the members to say, so a blank column stands in for the table.
-            training = self._read_training(np.zeros((X.shape[0], 1)), y, sample_weight)
-            X = X if training.rows is None else take_rows(X, training.rows)
-            fitted, history = self._boost(any_learner(member, X, training), training, seeds)
+            layout, table = Layout.learn(X), X if training.rows is None else take_rows(X, training.rows)
+            fitted, history = self._boost(any_learner(member, table, training), training, seeds)
             members = AnyMembers(history.weights, training.classes, fitted, layout)
         unused = len(seeds) - len(history.errors)
         self._adopt(member, members, np.append(history.errors, np.ones(unused)), history.stop_reason)
         return self
-
-    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Training:
-        training = read_training(X, y, sample_weight, classify=is_classifier(self))
-        if training.y.shape[1] > 1:
-            raise ValueError(f"y should be a 1d array: AdaBoost has one output, and y has {training.y.shape[1]}.")
-        if len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return training
 
     def _boost(self, learn: Learn, training: Training, seeds: np.ndarray) -> tuple[list[Any], History]:
         raise NotImplementedError

@@ -108,7 +108,7 @@ def draw_counts(seed: int, shares: np.ndarray) -> np.ndarray:
 def any_learner(estimator: Any, X: Any, training: Training) -> Learn:
     """Fits copies of `estimator` on `X`, which has just the rows of `training`."""
     classes, y = training.classes, training.y[:, 0]
-    labels = classes.labels[0][classes.places[0].argsort()][y] if classes else y
+    labels = classes.decode(y) if classes else y
     keyword = weight_keyword(estimator) if classes else None
 
     def learn(seed: int, shares: np.ndarray) -> tuple[Any, np.ndarray]:

@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.exceptions import DataConversionWarning
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
 from ensemblage.base.jobs import count_threads
+from ensemblage.base.outputs import check_outputs
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
@@ -101,9 +101,7 @@ class Forest(DeepTrees):
             class_weight=None if balances_bags else class_weight,
             earlier=self if continues else None,
         )
-        if training.y.shape[1] == 1 and len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=2)
+        check_outputs(y, training, several=True)
         seeds = draw_seeds(self.random_state, self.n_estimators)[n_grown:]
         added = Bags(seeds, self._sampler(training), training.rows, training.fingerprint())
         if self.oob_score and n_grown > sum(len(each.seeds) for each in bags if each.fingerprint == added.fingerprint):

@@ -12,6 +12,7 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
+from ensemblage.base.constraints import columns_meant
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import read_training
@@ -52,7 +53,7 @@ class DecisionTree(DeepTrees):
 
     def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
         super()._adopt(schema, classes, table)
-        self.max_features_ = self._count_features(schema.n_columns)
+        self.max_features_ = columns_meant(self.max_features, schema.n_columns)
 
     @cached_property
     def tree_(self) -> TreeView:

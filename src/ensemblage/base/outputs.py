@@ -1,0 +1,18 @@
+"""Checks on the shape of `y`, for `fit` to call."""
+
+import warnings
+from typing import Any
+
+from sklearn.exceptions import DataConversionWarning
+
+from ensemblage.base.training import Training
+
+
+def check_outputs(y: Any, training: Training, *, several: bool) -> None:
+    """Refuse several outputs unless they are allowed, and warn of a single one that came as a column."""
+    n_outputs = training.y.shape[1]
+    if n_outputs > 1 and not several:
+        raise ValueError(f"y should be a 1d array, but has {n_outputs} columns; fit a model to each.")
+    if n_outputs == 1 and len(getattr(y, "shape", ())) == 2:
+        message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=3)
