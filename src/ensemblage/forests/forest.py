@@ -145,8 +145,8 @@ class Forest(DeepTrees):
                 yield table
                 del table  # Before waiting for the next.
 
-    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
-        super()._adopt(schema, classes, table)
+    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable, n_sums: int = 1) -> None:
+        super()._adopt(schema, classes, table, n_sums)
         self._bags: list[Bags] = []
         # `estimators_` is made on demand. Its second copy shows when the user has changed the first.
         self._members: tuple[list[DecisionTree], list[DecisionTree]] | None = None

@@ -51,8 +51,8 @@ class DecisionTree(DeepTrees):
         self._adopt(training.schema, training.classes, join(grown, 1))
         return self
 
-    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable) -> None:
-        super()._adopt(schema, classes, table)
+    def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable, n_sums: int = 1) -> None:
+        super()._adopt(schema, classes, table, n_sums)
         self.max_features_ = columns_meant(self.max_features, schema.n_columns)
 
     @cached_property
