@@ -14,7 +14,7 @@ from ensemblage.engine.boosted.edges import MAX_BINS, Edges, find_edges
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, minimum, where
 from ensemblage.engine.native.machine import as_int, bare
-from ensemblage.engine.native.memory import frozen
+from ensemblage.engine.native.memory import frozen, scratch
 from ensemblage.engine.native.threads import count_tasks, share
 from ensemblage.engine.values import SPARSE, Values, dense_value, first_at_least, values_of
 
@@ -128,7 +128,8 @@ def _arrange(listed: np.ndarray, tops: np.ndarray, n_rows: int, is_sparse: bool)
     strips["first_cell"] = (group_cells[:-1, None] + np.arange(LANES)).ravel()
     n_rows = -(-n_rows // LANES) * LANES
     dense_rows = 0 if is_sparse else n_rows
-    dense = np.zeros(len(listed) * dense_rows, np.uint8), np.zeros(n_groups * dense_rows, np.int64)
+    dense = np.zeros(len(listed) * dense_rows, np.uint8), scratch(n_groups * dense_rows, np.int64, huge=True)
+    dense[1].fill(0)  # Unused lanes are added up too.
     sparse = np.zeros((n_rows + 1) * is_sparse, np.int64), np.empty(0, np.int32)
     return Bins(n_rows, len(listed), n_groups, is_sparse, strips, order.argsort(), tops, group_cells, *dense, *sparse)
 

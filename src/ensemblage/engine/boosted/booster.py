@@ -1,5 +1,6 @@
 """Add rounds of trees to the scores of one binned table."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +18,8 @@ from ensemblage.engine.table import NodeTable
 
 _ROWS_PER_TASK = 2**15
 _ROWS_FOR_A_TEAM = 2**17  # Below this, threads do better with a class each than with a share of every tree.
-_EFFORT_PER_THREAD = 2**16
+_EFFORT_PER_HAND_OFF = 2**18  # To a thread through Python,
+_EFFORT_PER_MEETING = 6000  # and for each thread of a team, at each node.
 _EFFORT_PER_CALL = 2**28  # About a tenth of a second, so that Ctrl-C is seen.
 
 
@@ -63,10 +65,12 @@ class Booster:
     """Between rounds, the caller may read the scores, and change the roles and the loss's delta."""
 
     def __init__(self, problem: Problem, bins: Bins, rules: Rules, has_passengers: bool, threads: int) -> None:
-        effort = _effort(bins, count_nodes(bins.n_rows, rules))
-        self.problem, self.threads = problem, max(min(threads, effort * problem.n_outputs // _EFFORT_PER_THREAD), 1)
-        is_by_class = problem.n_outputs >= self.threads and bins.n_rows < _ROWS_FOR_A_TEAM and effort < _EFFORT_PER_CALL
-        sizes = [1] * self.threads if is_by_class else [self.threads]
+        self.problem, self.threads, most_nodes = problem, threads, count_nodes(bins.n_rows, rules)
+        effort = _effort(bins, most_nodes)
+        team_size = min(threads, max(math.isqrt(effort // (most_nodes * _EFFORT_PER_MEETING)), 1))
+        n_loners = min(threads, problem.n_outputs, max(effort * problem.n_outputs // _EFFORT_PER_HAND_OFF, 1))
+        is_by_class = n_loners >= team_size and bins.n_rows < _ROWS_FOR_A_TEAM and effort < _EFFORT_PER_CALL
+        sizes = [1] * n_loners if is_by_class else [team_size]
         self._teams = [_Team(bins, rules, has_passengers, size) for size in sizes]
         self._trees_at_once = max(_EFFORT_PER_CALL // effort, 1)
         self._normalise()

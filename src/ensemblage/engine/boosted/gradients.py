@@ -49,11 +49,10 @@ def measure_shard(problem: Problem, is_newton: bool, work: Work, shard: int) -> 
     for row in range(first, end, LANES):
         score, y = load(problem.scores, output * problem.n_rows + row), load(problem.y, row)
         normaliser = load(problem.normalisers, row) if problem.n_outputs > 1 else score
-        wide_gradient, wide_hessian = derivatives(problem.loss, output, score, y, normaliser)
+        gradient, hessian = derivatives(problem.loss, output, score, y, normaliser)
         weights = astype(load(problem.weights, row), np.float32) if problem.is_weighted else full(1.0, np.float32)
         weights = where(load(problem.roles, row) == IN_BAG, weights, 0.0)
-        gradient = astype(wide_gradient, np.float32) * weights
-        hessian = astype(wide_hessian, np.float32) * weights if is_newton else weights
+        gradient, hessian = gradient * weights, hessian * weights if is_newton else weights
         store(work.halves, 2 * row, view(gradient, np.int32))
         store(work.halves, 2 * row + LANES, view(hessian, np.int32))
         size = maximum(gradient, 0.0 - gradient)

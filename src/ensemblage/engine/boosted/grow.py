@@ -22,7 +22,7 @@ from ensemblage.engine.table import NodeTable
 
 SHAPE, APPLY = 1, 2  # The two stages of a tree, between which its leaves' values can be revised.
 
-_ROWS_TO_SHARE = 600  # In a node; with fewer, adding up the threads' histograms costs more than it saves.
+_ROWS_TO_PART_ALONE = 2000  # Calling on the team would take longer.
 
 
 @inlined
@@ -69,14 +69,13 @@ def _add_children(rules: Rules, work: Work, index: int) -> int:
 
 @inlined
 def _count_fills(bins: Bins, work: Work) -> tuple[int, int]:
-    """Into how many tasks to cut the shards, and the filled node. Many groups are better shared than its rows are."""
+    """Into how many tasks to cut the shards, and how many histograms those fill."""
     orders, n_tasks = work.orders[0], minimum(work.threads, work.n_shards)
-    if orders.filled == NONE:
-        return n_tasks, 0
-    is_small = work.nodes[orders.filled].rows < _ROWS_TO_SHARE
-    if bins.is_sparse:
-        return (1, 1) if is_small else (n_tasks, n_tasks)
-    return n_tasks, 0 if is_small or work.n_searches >= 2 * n_tasks else n_tasks
+    if orders.filled != NONE and work.nodes[orders.filled].rows >= work.rows_to_share:
+        return n_tasks, n_tasks
+    if orders.filled != NONE and bins.is_sparse:
+        return 1, 1
+    return n_tasks if orders.parted != NONE and work.nodes[orders.parted].rows > _ROWS_TO_PART_ALONE else 1, 0
 
 
 @helper

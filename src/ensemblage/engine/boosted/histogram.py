@@ -1,7 +1,7 @@
 """Sum a node's gradients, hessians and rows by bin.
 
-Rows are taken a chunk at a time and a group at a time. That way their words add up in 16 KB, which stays in the
-first-level cache, and only the chunk's totals are unpacked into the histogram.
+Rows are taken a chunk at a time and a slab at a time. That way their words add up within the nearest caches, and only
+the chunk's totals are unpacked into the histogram.
 """
 
 import numpy as np
@@ -13,6 +13,8 @@ from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import LANES, Lanes, astype, full, gather_at, load, minimum, store
 from ensemblage.engine.native.machine import LOW, prefetch
 
+GROUP_CELLS = (256 + 17) * LANES  # Not a power of two, or groups would compete for the same places in the cache.
+
 
 @inlined
 def slot_start(bins: Bins, slot: int) -> int:
@@ -20,9 +22,9 @@ def slot_start(bins: Bins, slot: int) -> int:
 
 
 @inlined
-def share_start(bins: Bins, work: Work, share: int) -> int:
-    """Where the filled node's histogram begins, or a further thread's share of it."""
-    return slot_start(bins, work.n_slots + share if share else work.nodes[work.orders[0].filled].slot)
+def _share_start(bins: Bins, work: Work, share: int, n_shares: int) -> int:
+    """Where a share of the filled node is summed. Several stay out of its slot, which other cores will want."""
+    return slot_start(bins, work.n_slots + 1 + share if n_shares > 1 else work.nodes[work.orders[0].filled].slot)
 
 
 @inlined
@@ -34,36 +36,46 @@ def _unpack(words: Lanes) -> tuple[Lanes, Lanes, Lanes]:
 
 
 @inlined
-def _add_two(cells: np.ndarray, row_bytes: int, lane: int, word: int) -> None:
-    cells[((row_bytes >> 8 * lane) & 0xFF) * LANES + lane] += word
-    cells[((row_bytes >> 8 * lane + 8) & 0xFF) * LANES + lane + 1] += word
+def _add_four(cells: np.ndarray, at: int, row_bytes: int, word: int) -> None:
+    cells[at + (row_bytes & 0xFF) * LANES] += word
+    cells[at + (row_bytes >> 8 & 0xFF) * LANES + 1] += word
+    cells[at + (row_bytes >> 16 & 0xFF) * LANES + 2] += word
+    cells[at + (row_bytes >> 24 & 0xFF) * LANES + 3] += word
 
 
 @inlined
-def _add_rows(row_words: np.ndarray, at: int, step: int, width: int, own: Own, count: int, is_cold: bool) -> None:
+def _add_group(cells: np.ndarray, group: int, width: int, row_words: np.ndarray, at: int, word: int) -> None:
+    if width > group * LANES:
+        row_bytes = row_words[at + group]
+        _add_four(cells, group * GROUP_CELLS, row_bytes, word)
+        if width > group * LANES + 4:
+            _add_four(cells, group * GROUP_CELLS + 4, row_bytes >> 32, word)
+
+
+@helper
+def _add_rows(row_words: np.ndarray, first: int, step: int, width: int, own: Own, count: int) -> None:
+    """In `width` strips of one slab."""
     for i in range(count):
-        if is_cold:
-            prefetch(row_words, at + own.rows[i + LOOK_AHEAD] * step)
-        row_bytes, word = row_words[at + own.rows[i] * step], own.words[i]
-        _add_two(own.cells, row_bytes, 0, word)
-        if width > 2:
-            _add_two(own.cells, row_bytes, 2, word)
-            if width > 4:
-                _add_two(own.cells, row_bytes, 4, word)
-                _add_two(own.cells, row_bytes, 6, word)
+        prefetch(row_words, first + own.rows[i + LOOK_AHEAD] * step)
+        at, word = first + own.rows[i] * step, own.words[i]
+        _add_group(own.cells, 0, width, row_words, at, word)
+        if width > LANES:
+            _add_group(own.cells, 1, width, row_words, at, word)
+            _add_group(own.cells, 2, width, row_words, at, word)
+            _add_group(own.cells, 3, width, row_words, at, word)
 
 
 @helper
 def _add_chunk(
     bins: Bins, first: int, end: int, own: Own, count: int, histogram: np.ndarray, start: int, is_first: bool
 ) -> None:
+    leading = first
     for group in range(first, end):
-        (at, step), width = word_place(bins, group), bins.n_strips - group * LANES
-        if width > 4 and group != first and group % SLAB:
-            _add_rows(bins.row_words, at, step, LANES, own, count, False)
-        else:
-            _add_rows(bins.row_words, at, step, width, own, count, True)
-        cell = 0
+        if group == first or group % SLAB == 0:
+            (at, step), leading = word_place(bins, group), group
+            width = minimum(minimum(end, group - group % SLAB + SLAB) * LANES, bins.n_strips) - group * LANES
+            _add_rows(bins.row_words, at, step, width, own, count)
+        cell = (group - leading) * GROUP_CELLS
         for to in range(start + bins.group_cells[group], start + bins.group_cells[group + 1], BIN_STEP):
             gradient, hessian, rows = _unpack(load(own.cells, cell))
             store(own.cells, cell, 0)
@@ -79,7 +91,7 @@ def _add_chunk(
 @helper
 def fill_groups(bins: Bins, first: int, end: int, work: Work, own: Own, share: int, n_shares: int) -> None:
     """Sum some groups of a dense table, over every `n_shares`-th shard."""
-    start, count, is_first = share_start(bins, work, share), 0, True
+    start, count, is_first = _share_start(bins, work, share, n_shares), 0, True
     for shard in range(share, work.n_shards, n_shares):
         span = work.spans[span_at(work, shard, 0, work.orders[0].filled)]
         place, last = span & LOW, span >> 32
@@ -98,7 +110,7 @@ def fill_groups(bins: Bins, first: int, end: int, work: Work, own: Own, share: i
 @helper
 def fill_sparse(bins: Bins, work: Work, share: int, n_shares: int) -> None:
     """Sum the non-zeros of a sparse table, over every `n_shares`-th shard."""
-    histogram, start = work.histograms, share_start(bins, work, share)
+    histogram, start = work.histograms, _share_start(bins, work, share, n_shares)
     for cell in range(start, start + slot_start(bins, 1), LANES):
         store(histogram, cell, 0)
     for shard in range(share, work.n_shards, n_shares):
@@ -114,7 +126,7 @@ def fill_sparse(bins: Bins, work: Work, share: int, n_shares: int) -> None:
 
 
 @inlined
-def sum_bins(histogram: np.ndarray, start: int, end: int) -> tuple[Lanes, Lanes, Lanes]:
+def _sum_bins(histogram: np.ndarray, start: int, end: int) -> tuple[Lanes, Lanes, Lanes]:
     gradient = hessian = rows = full(0, np.int32)
     for cell in range(start, end, BIN_STEP):
         gradient, hessian = gradient + load(histogram, cell + GRADIENT), hessian + load(histogram, cell + HESSIAN)
@@ -125,14 +137,15 @@ def sum_bins(histogram: np.ndarray, start: int, end: int) -> tuple[Lanes, Lanes,
 @helper
 def complete_group(bins: Bins, work: Work, group: int) -> None:
     """Add the threads' shares and a sparse table's zeros, and take the result from the parent to get the sibling."""
-    orders, histogram, filled = work.orders[0], work.histograms, share_start(bins, work, 0)
+    orders, histogram, filled = work.orders[0], work.histograms, _share_start(bins, work, 0, 1)
     start, end = filled + bins.group_cells[group], filled + bins.group_cells[group + 1]
+    first = _share_start(bins, work, 0, orders.n_fills) - filled
     for share in range(1, orders.n_fills):
-        offset = share_start(bins, work, share) - filled
+        so_far, offset = first if share == 1 else 0, _share_start(bins, work, share, orders.n_fills) - filled
         for cell in range(start, end, LANES):
-            store(histogram, cell, load(histogram, cell) + load(histogram, cell + offset))
+            store(histogram, cell, load(histogram, cell + so_far) + load(histogram, cell + offset))
     if bins.is_sparse:
-        node, (gradient, hessian, rows) = work.nodes[orders.filled], sum_bins(histogram, start, end)
+        node, (gradient, hessian, rows) = work.nodes[orders.filled], _sum_bins(histogram, start, end)
         for lane in range(LANES):
             cell = start + bins.strips[group * LANES + lane].zero_bin * BIN_STEP + lane
             histogram[cell + GRADIENT] += node.gradient - gradient[lane]

@@ -4,10 +4,10 @@ import numpy as np
 
 from ensemblage.engine.boosted.gradients import span_at
 from ensemblage.engine.boosted.limits import bound_children, held_value
-from ensemblage.engine.boosted.losses import derivatives
+from ensemblage.engine.boosted.losses import SQUARED, derivatives, held_error
 from ensemblage.engine.boosted.state import Problem, Rules, Work
 from ensemblage.engine.native.jit import helper, inlined
-from ensemblage.engine.native.lanes import LANES, full, gather_at, lane_numbers, maximum, minimum, total, where
+from ensemblage.engine.native.lanes import LANES, astype, full, gather_at, lane_numbers, maximum, minimum, total, where
 from ensemblage.engine.native.machine import LOW
 
 LEAF, PRUNED = 0, -1  # In a node's `left`.
@@ -43,9 +43,12 @@ def sum_leaves(problem: Problem, work: Work, shard: int) -> None:
         for i in range(span & LOW, span >> 32, LANES):
             score = gather_at(problem.scores, output * problem.n_rows, 1, members, i)
             normaliser = gather_at(problem.normalisers, 0, 1, members, i) if problem.n_outputs > 1 else score
-            gradient, hessian = derivatives(
-                problem.loss, output, score, gather_at(problem.y, 0, 1, members, i), normaliser
-            )
+            y = gather_at(problem.y, 0, 1, members, i)
+            if problem.loss.kind == SQUARED:  # Rounding here would depend on the target's units.
+                gradient, hessian = held_error(problem.loss, score, y), full(1.0, np.float64)
+            else:
+                singles = derivatives(problem.loss, output, score, y, normaliser)
+                gradient, hessian = astype(singles[0], np.float64), astype(singles[1], np.float64)
             weight = gather_at(problem.weights, 0, 1, members, i) if problem.is_weighted else full(1.0, np.float64)
             weight = where(lane_numbers() < (span >> 32) - i, weight, 0.0)
             gradients, hessians = gradients + gradient * weight, hessians + hessian * weight

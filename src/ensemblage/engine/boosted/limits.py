@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ensemblage.engine.boosted.bins import Bins
-from ensemblage.engine.boosted.search import CLEAR_LEAD
+from ensemblage.engine.boosted.search import CLEAR_LEAD, finding_at, merit_at
 from ensemblage.engine.boosted.state import NONE, Rules, Work
 from ensemblage.engine.native.jit import inlined
 from ensemblage.engine.native.lanes import LANES, maximum, minimum
@@ -39,8 +37,8 @@ def _allow_interactions(bins: Bins, rules: Rules, work: Work, index: int) -> int
 
 
 @inlined
-def best_strip(bins: Bins, rules: Rules, work: Work, index: int, seed: int, at: int) -> int:
-    """Among those allowed and drawn, by the merits from `at`. If none of the drawn can split, any other that can."""
+def best_strip(bins: Bins, rules: Rules, work: Work, index: int, seed: int, results: int) -> int:
+    """Among those allowed and drawn. If none of the drawn can split, any other that can."""
     is_limited = rules.max_columns > 0 or rules.n_sets > 0
     remaining = _allow_interactions(bins, rules, work, index) if is_limited else bins.n_strips
     wanted = maximum(math.ceil(rules.column_share * remaining - 1e-9), 1)
@@ -49,7 +47,7 @@ def best_strip(bins: Bins, rules: Rules, work: Work, index: int, seed: int, at: 
         number = bins.by_column[place]
         if is_limited and not work.is_allowed[number]:
             continue
-        merit = np.float64(work.merits[at + number])
+        merit = merit_at(work.findings, finding_at(number, results))
         if rules.column_share < 1:
             bits = draw(seed, place)
             is_drawn = below(bits, remaining) < wanted

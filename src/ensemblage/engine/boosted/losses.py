@@ -15,35 +15,44 @@ SQUARED, PINBALL, POISSON, GAMMA, LOGISTIC, EXPONENTIAL, SOFTMAX = range(7)
 @inlined
 def _exponent(loss: Loss, score: Lanes, y: Lanes) -> Lanes:
     if loss.kind == POISSON:
-        return score - loss.centre
+        return astype(score - loss.centre, np.float32)
     if loss.kind == GAMMA:
-        return loss.centre - score
-    return score * (1.0 - y - y)  # Positive where the wrong class leads.
+        return astype(loss.centre - score, np.float32)
+    return astype(score, np.float32) * _sign(y)  # Positive where the wrong class leads.
+
+
+@inlined
+def _sign(y: Lanes) -> Lanes:
+    return 1.0 - 2.0 * astype(y, np.float32)
+
+
+@inlined
+def held_error(loss: Loss, score: Lanes, y: Lanes) -> Lanes:
+    """The gradient of a SQUARED loss, in float64."""
+    return minimum(maximum((score - y) * (1 / loss.unit), -loss.delta), loss.delta)
 
 
 @inlined
 def derivatives(loss: Loss, output: int, score: Lanes, y: Lanes, normaliser: Lanes) -> tuple[Lanes, Lanes]:
-    """The gradient and the hessian. Losses without curvature get 1, which makes a step the mean gradient."""
-    one = full(1.0, np.float64)
+    """The gradient and hessian in float32. Losses without curvature get 1, which makes a step the mean gradient."""
+    one = full(1.0, np.float32)
     if loss.kind == SQUARED:
-        return minimum(maximum((score - y) * (1 / loss.unit), -loss.delta), loss.delta), one
+        return astype(held_error(loss, score, y), np.float32), one
     if loss.kind == PINBALL:
         return where(score > y, one * loss.above, where(score < y, one * -loss.below, 0.0)), one
-    power = exp(
-        astype(minimum(score - normaliser, 0.0) if loss.kind == SOFTMAX else _exponent(loss, score, y), np.float32)
-    )
-    wide = astype(power, np.float64)
     if loss.kind == SOFTMAX:
-        return where(y == output, wide - 1.0, wide), wide * (1.0 - wide)
+        chance = minimum(exp(astype(score - normaliser, np.float32)), 1.0)
+        return where(astype(y, np.float32) == output, chance - 1.0, chance), chance * (1.0 - chance)
+    power = exp(_exponent(loss, score, y))
     if loss.kind == LOGISTIC:
-        right = astype(1.0 / (1.0 + power), np.float64)
-        return wide * right * (1.0 - y - y), wide * right * right
+        right = 1.0 / (1.0 + power)
+        return power * _sign(y) * right, power * right * right
     if loss.kind == EXPONENTIAL:
-        return wide * (1.0 - y - y), wide
-    y *= 1 / loss.unit
+        return power * _sign(y), power
+    target = astype(y * (1 / loss.unit), np.float32)
     if loss.kind == POISSON:
-        return wide - y, wide
-    return 1.0 - y * wide, y * wide
+        return power - target, power
+    return 1.0 - target * power, target * power
 
 
 @inlined
@@ -55,15 +64,14 @@ def _values(problem: Problem, row: int) -> Lanes:
         return load(problem.normalisers, row) - score
     error = (score - y) * (1 / loss.unit)
     if loss.kind == SQUARED:
-        held = minimum(maximum(error, -loss.delta), loss.delta)
+        held = held_error(loss, score, y)
         return held * (error - held * 0.5)
     if loss.kind == PINBALL:
         return maximum(error * loss.above, error * -loss.below)
     exponent = _exponent(loss, score, y)
     if loss.kind == LOGISTIC:
-        lesser = exp(astype(minimum(exponent, 0.0 - exponent), np.float32))
-        return maximum(exponent, 0.0) + astype(log(1.0 + lesser), np.float64)
-    power = astype(exp(astype(exponent, np.float32)), np.float64)
+        return astype(maximum(exponent, 0.0) + log(1.0 + exp(minimum(exponent, 0.0 - exponent))), np.float64)
+    power = astype(exp(exponent), np.float64)
     y *= 1 / loss.unit
     if loss.kind == POISSON:
         return power - y * score

@@ -8,8 +8,6 @@ With sums G and H, and a = H_left + l2, b = H_right + l2, a split's gain is
 The second form takes one division, and does not subtract nearly equal squares, so float32 is enough.
 """
 
-from typing import Any
-
 import numpy as np
 
 from ensemblage.engine.boosted.bins import BIN_STEP, GRADIENT, HESSIAN, NUMBERS, ROWS, Bins
@@ -17,13 +15,39 @@ from ensemblage.engine.boosted.categories import order_levels
 from ensemblage.engine.boosted.histogram import slot_start
 from ensemblage.engine.boosted.state import Own, Rules, Work
 from ensemblage.engine.native.jit import helper, inlined
-from ensemblage.engine.native.lanes import LANES, Lanes, astype, bits_of, full, load, maximum, minimum, store, where
+from ensemblage.engine.native.lanes import (
+    LANES,
+    Lanes,
+    astype,
+    bits_of,
+    full,
+    load,
+    maximum,
+    minimum,
+    store,
+    view,
+    where,
+)
 from ensemblage.engine.native.machine import as_int
 
 MISSING_RIGHT_CUT = 256
 CLEAR_LEAD = 1 + 1e-5  # A later split must win by more than rounding, so that ties fall the same way in any units.
 
 _INT32_LEAST = -(2**31)
+
+# A finding begins with the sums on the left, as a bin does. A cut is the last bin there.
+MERIT, CUT, FINDING_STEP = range(BIN_STEP, BIN_STEP + 3 * LANES, LANES)
+
+
+@inlined
+def finding_at(number: int, results: int) -> int:
+    """Of a strip, for the filled node (0) or the derived one (1)."""
+    return (number // LANES * 2 + results) * FINDING_STEP + number % LANES
+
+
+@inlined
+def merit_at(findings: np.ndarray, at: int) -> float:
+    return np.float64(view(findings[at + MERIT], np.float32))
 
 
 @inlined
@@ -35,59 +59,81 @@ def _held_back(gradient: Lanes, hessian: Lanes, low: float, high: float) -> tupl
 
 
 @inlined
-def _scan(
-    histogram: np.ndarray, start: int, end: int, cut: int, node: Any, orders: Any, rules: Rules, group: int, best: Any
-) -> tuple[Lanes, Lanes]:
-    """Try a cut after each bin from cell `start`, numbering them from `cut`. `best` is the merits and cuts to beat."""
-    (bars, cuts), numbers = best, full(cut, np.int32)
-    l2, min_hessian, hessian = orders.l2, as_int(orders.min_hessian), node.hessian
-    mean, per_step = node.gradient / (hessian + 2 * l2), orders.gradient_scale / orders.hessian_scale
-    gradients = hessians = full(0, np.int32)
-    # Counting from here wraps too few rows round to too many, so that one comparison checks both sides.
-    rows, most_rows = full(_INT32_LEAST - rules.min_leaf, np.int32), _INT32_LEAST + node.rows - 2 * rules.min_leaf
-    for cell in range(start, end, BIN_STEP):
-        gradients, hessians = gradients + load(histogram, cell + GRADIENT), hessians + load(histogram, cell + HESSIAN)
-        rows += load(histogram, cell + ROWS)
-        left, right = astype(hessians, np.float32) + l2, astype(hessian - hessians, np.float32) + l2
-        excess = astype(gradients, np.float32) - left * mean
-        merits = excess * excess / (left * right)
-        if rules.is_monotonic:
-            low, high = node.low * per_step, node.high * per_step
-            left_step, left_cost = _held_back(astype(gradients, np.float32), left, low, high)
-            right_step, right_cost = _held_back(astype(node.gradient - gradients, np.float32), right, low, high)
-            merits -= (left_cost + right_cost - _held_back(node.gradient, hessian + l2, low, high)[1]) / (left + right)
-            is_allowed = (right_step - left_step) * load(rules.directions, group * LANES) >= 0.0
-            merits = where(is_allowed & (left_step != right_step), merits, 0.0)
-        wins = (rows <= most_rows) & (minimum(hessians, hessian - hessians) >= min_hessian) & (merits > bars)
-        bars, cuts = where(wins, merits * CLEAR_LEAD, bars), where(wins, numbers, cuts)
-        numbers += 1
-    return bars, cuts
+def _note(findings: np.ndarray, at: int, found: Lanes, is_wanted: Lanes) -> None:
+    store(findings, at, where(is_wanted, found, load(findings, at)))
 
 
 @helper
-def _best_cuts(
-    histogram: np.ndarray, start: int, end: int, has_missing: bool, node: Any, orders: Any, rules: Rules, group: int
-) -> tuple[Lanes, Lanes]:
-    """Starting after bin 0 leaves the missing values on the right."""
-    best = full(0.0, np.float32), full(0, np.int32)
-    for skipped in range(1 + has_missing):
-        cut = skipped * (MISSING_RIGHT_CUT + 1)
-        best = _scan(histogram, start + skipped * BIN_STEP, end, cut, node, orders, rules, group, best)
-    return best
+def _scan(
+    histogram: np.ndarray,
+    start: int,
+    end: int,
+    has_missing: bool,
+    index: int,
+    rules: Rules,
+    work: Work,
+    group: int,
+    at: int,
+    trusts: Lanes,
+) -> None:
+    """Try a cut after each bin, and write the finding at `at` in the lanes that have any trust."""
+    node, orders, findings = work.nodes[index], work.orders[0], work.findings
+    l2, min_hessian, hessian = orders.l2, as_int(orders.min_hessian), node.hessian
+    mean, per_step = node.gradient / (hessian + 2 * l2), orders.gradient_scale / orders.hessian_scale
+    bars = full(0.0, np.float32)
+    cuts = best_gradients = best_hessians = best_rows = full(0, np.int32)
+    # Counting from here wraps too few rows round to too many, so that one comparison checks both sides.
+    no_rows = full(_INT32_LEAST - rules.min_leaf, np.int32)
+    most_rows = _INT32_LEAST + node.rows - 2 * rules.min_leaf
+    # A second pass skips bin 0, which leaves the missing values on the right.
+    for skipped in range(1 + (has_missing)):
+        gradients = hessians = full(0, np.int32)
+        rows, numbers = no_rows, full(skipped * (MISSING_RIGHT_CUT + 1), np.int32)
+        for cell in range(start + skipped * BIN_STEP, end, BIN_STEP):
+            gradients, hessians = (
+                gradients + load(histogram, cell + GRADIENT),
+                hessians + load(histogram, cell + HESSIAN),
+            )
+            rows += load(histogram, cell + ROWS)
+            left, right = astype(hessians, np.float32) + l2, astype(hessian - hessians, np.float32) + l2
+            excess = astype(gradients, np.float32) - left * mean
+            merits = excess * excess / (left * right)
+            if rules.is_monotonic:
+                low, high = node.low * per_step, node.high * per_step
+                left_step, left_cost = _held_back(astype(gradients, np.float32), left, low, high)
+                right_step, right_cost = _held_back(astype(node.gradient - gradients, np.float32), right, low, high)
+                merits -= (left_cost + right_cost - _held_back(node.gradient, hessian + l2, low, high)[1]) / (
+                    left + right
+                )
+                is_allowed = (right_step - left_step) * load(rules.directions, group * LANES) >= 0.0
+                merits = where(is_allowed & (left_step != right_step), merits, 0.0)
+            wins = (rows <= most_rows) & (minimum(hessians, hessian - hessians) >= min_hessian) & (merits > bars)
+            bars, cuts = where(wins, merits * CLEAR_LEAD, bars), where(wins, numbers, cuts)
+            best_gradients, best_hessians = where(wins, gradients, best_gradients), where(wins, hessians, best_hessians)
+            best_rows, numbers = where(wins, rows, best_rows), numbers + 1
+    merits = view(bars * trusts, np.int32)
+    is_wanted = trusts > 0.0
+    _note(findings, at + GRADIENT, best_gradients, is_wanted)
+    _note(findings, at + HESSIAN, best_hessians, is_wanted)
+    _note(findings, at + ROWS, best_rows - no_rows, is_wanted)
+    _note(findings, at + MERIT, merits, is_wanted)
+    _note(findings, at + CUT, cuts, is_wanted)
 
 
 @helper
 def search_group(bins: Bins, rules: Rules, work: Work, own: Own, group: int, index: int, results: int) -> None:
-    """Write the group's merits and cuts for node `index`, into the `results`-th row of each."""
+    """Write the group's findings for node `index`."""
     orders, node, histogram = work.orders[0], work.nodes[index], work.histograms
-    slot, at = slot_start(bins, node.slot), (results * bins.n_groups + group) * LANES
+    slot, at = slot_start(bins, node.slot), finding_at(group * LANES, results)
     start, n_bins, n_levels = slot + bins.group_cells[group], 0, 0
     for number in range(group * LANES, (group + 1) * LANES):
         strip = bins.strips[number]
         n_bins = maximum(n_bins, where(strip.first_level == NUMBERS, strip.n_bins, 0))
         n_levels = maximum(n_levels, where(strip.first_level == NUMBERS, 0, strip.n_bins))
     has_missing = bits_of(load(histogram, start + ROWS) > 0) != 0
-    merits, cuts = _best_cuts(histogram, start, start + n_bins * BIN_STEP, has_missing, node, orders, rules, group)
+    _scan(
+        histogram, start, start + n_bins * BIN_STEP, has_missing, index, rules, work, group, at, full(1.0, np.float32)
+    )
     if n_levels:
         for cell in range(0, n_levels * BIN_STEP, LANES):
             store(own.tile, cell, 0)
@@ -100,8 +146,4 @@ def search_group(bins: Bins, rules: Rules, work: Work, own: Own, group: int, ind
                     histogram, start + lane, strip.n_bins, node, rules.min_level, orders.noise, own
                 )
                 own.trusts[lane], longest = trust, maximum(longest, length)
-        set_merits, set_cuts = _best_cuts(own.tile, 0, longest * BIN_STEP, False, node, orders, rules, group)
-        trusts = load(own.trusts, 0)
-        merits, cuts = where(trusts > 0.0, set_merits * trusts, merits), where(trusts > 0.0, set_cuts, cuts)
-    store(work.merits, at, merits)
-    store(work.cuts, at, cuts)
+        _scan(own.tile, 0, longest * BIN_STEP, False, index, rules, work, group, at, load(own.trusts, 0))

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.engine.boosted.bins import BIN_STEP, NUMBERS, ROWS, Bins
+from ensemblage.engine.boosted.bins import BIN_STEP, GRADIENT, HESSIAN, NUMBERS, ROWS, Bins
 from ensemblage.engine.boosted.categories import BINS, RANKS, order_levels
-from ensemblage.engine.boosted.histogram import slot_start, sum_bins
+from ensemblage.engine.boosted.histogram import slot_start
 from ensemblage.engine.boosted.limits import best_strip
-from ensemblage.engine.boosted.search import MISSING_RIGHT_CUT
+from ensemblage.engine.boosted.search import CUT, MISSING_RIGHT_CUT, finding_at, merit_at
 from ensemblage.engine.boosted.state import NONE, Own, Rules, Work
 from ensemblage.engine.native.jit import helper, inlined
 from ensemblage.engine.native.lanes import LANES, full, lane_numbers, maximum, minimum, store, where
@@ -27,14 +27,6 @@ def _send(sides: np.ndarray, index: int, number: int, right: bool) -> None:
 
 
 @inlined
-def _sum_left(histogram: np.ndarray, at: int, first: int, last: int, node: Any) -> None:
-    """Of bins `first` to `last` of the strip whose bin 0 is cell `at`."""
-    lane = at % LANES
-    gradient, hessian, rows = sum_bins(histogram, at - lane + first * BIN_STEP, at - lane + (last + 1) * BIN_STEP)
-    node.left_gradient, node.left_hessian, node.left_rows = gradient[lane], hessian[lane], rows[lane]
-
-
-@inlined
 def _right_is_heavier(node: Any, is_weighted: bool) -> bool:
     return 2 * node.left_hessian < node.hessian if is_weighted else 2 * node.left_rows < node.rows
 
@@ -42,7 +34,6 @@ def _right_is_heavier(node: Any, is_weighted: bool) -> bool:
 @inlined
 def _part_numbers(histogram: np.ndarray, at: int, cut: int, is_weighted: bool, work: Work, index: int) -> None:
     node, missing_right, cut = work.nodes[index], cut >= MISSING_RIGHT_CUT, cut % MISSING_RIGHT_CUT
-    _sum_left(histogram, at, missing_right, cut, node)
     if not histogram[at + ROWS]:
         missing_right = _right_is_heavier(node, is_weighted)
     # The threshold goes in the middle of any empty bins, not next to the left side's rows.
@@ -58,7 +49,6 @@ def _part_numbers(histogram: np.ndarray, at: int, cut: int, is_weighted: bool, w
 @inlined
 def _part_levels(own: Own, lane: int, count: int, cut: int, is_weighted: bool, work: Work, index: int) -> None:
     node, rest = work.nodes[index], own.levels[RANKS]
-    _sum_left(own.tile, lane, 0, cut, node)
     rest_right = rest > cut if own.tile[rest * BIN_STEP + lane + ROWS] else _right_is_heavier(node, is_weighted)
     store(work.sides, index * LANES, -1 if rest_right else 0)
     for i in range(1, count):
@@ -70,11 +60,13 @@ def settle_split(
     bins: Bins, rules: Rules, is_weighted: bool, work: Work, own: Own, index: int, seed: int, results: int
 ) -> float:
     """Record the node's best split. Returns its gain as far as it is trusted, in integer units, or NO_SPLIT."""
-    orders, node, at = work.orders[0], work.nodes[index], results * bins.n_groups * LANES
-    node.strip = best_strip(bins, rules, work, index, seed, at)
+    orders, node, findings = work.orders[0], work.nodes[index], work.findings
+    node.strip = best_strip(bins, rules, work, index, seed, results)
     if node.strip == NONE:
         return NO_SPLIT
-    strip, cut = bins.strips[node.strip], work.cuts[at + node.strip]
+    strip, at = bins.strips[node.strip], finding_at(node.strip, results)
+    node.left_gradient, node.left_hessian = findings[at + GRADIENT], findings[at + HESSIAN]
+    node.left_rows, cut = findings[at + ROWS], findings[at + CUT]
     cell = slot_start(bins, node.slot) + strip.first_cell
     if strip.first_level == NUMBERS:
         _part_numbers(work.histograms, cell, cut, is_weighted, work, index)
@@ -94,4 +86,4 @@ def settle_split(
         or node.gain * (1 + 1e-6) < rules.min_gain * work.nodes[0].hessian / orders.hessian_scale
     ):
         return NO_SPLIT
-    return maximum(work.merits[at + node.strip] * both - penalty, 0.0)
+    return maximum(merit_at(findings, at) * both - penalty, 0.0)

@@ -106,8 +106,9 @@ class Work(NamedTuple):
     shard_rows: int
     n_lists: int  # Per shard: 2 if there are passengers.
     most_nodes: int
-    n_slots: int  # After these comes one that is never kept, and then one for each further thread's share of a node.
+    n_slots: int  # After these comes one that is never kept, and then one for each thread's share of a node.
     n_searches: int
+    rows_to_share: int  # Threads share out the rows of a node this large, and the groups of a smaller one.
     board: np.ndarray
     orders: np.ndarray
     nodes: np.ndarray
@@ -120,8 +121,7 @@ class Work(NamedTuple):
     leaf_sums: np.ndarray  # [shard, node, 4]
     histograms: np.ndarray  # By slot.
     search_groups: np.ndarray  # The first group of each search task.
-    merits: np.ndarray  # [filled or derived, strip]: of each strip's best split.
-    cuts: np.ndarray  # The same: its last bin on the left, plus 256 if missing values go right.
+    findings: np.ndarray  # [group, filled or derived, field, lane]: each strip's best split.
     is_allowed: np.ndarray  # By strip.
     free_slots: np.ndarray
     queue: np.ndarray  # Nodes that await their turn to split; later, all nodes in level order.
@@ -133,7 +133,7 @@ class Own(NamedTuple):
     thread: int
     rows: np.ndarray  # A chunk's rows,
     words: np.ndarray  # and their words.
-    cells: np.ndarray  # [bin, lane], of words. Zero between uses.
+    cells: np.ndarray  # [group in the slab, bin, lane], of words. Zero between uses.
     spare: np.ndarray  # The right side of a list being split.
     strip_bytes: np.ndarray  # Sparse tables: one strip, by row.
     tile: np.ndarray  # A group's histogram with its levels in order.
