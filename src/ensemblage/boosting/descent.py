@@ -20,8 +20,8 @@ from ensemblage.engine.table import NodeTable, join
 
 # A leaf with next to no curvature would take an enormous Newton step. Under a log or logit link, splits leave at
 # least this much of a typical row's weight in hessian, and no tree moves a score by more than this.
-_MIN_HESSIAN, _MAX_LEAP = 1e-3, 2.0
-_MIN_LEVEL_ROWS = 10
+_MIN_HESSIAN, _MAX_LEAP = 1e-3, 4.0
+_MIN_LEVEL_ROWS = 3
 _MANY_ROWS = 2**17
 
 

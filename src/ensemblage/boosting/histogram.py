@@ -18,7 +18,7 @@ from ensemblage.engine.boosted.edges import MAX_BINS
 from ensemblage.engine.boosted.state import HELD_OUT, IN_BAG
 from ensemblage.engine.sampling import choose
 
-_LEAF_ROWS, _FEWEST_LEAVES = 20, 25  # By default a leaf needs the first, or less if that leaves no room for the second.
+_LEAF_ROWS, _SMALL_TABLE = 20, 100
 _ROWS_TO_STOP_EARLY = 10_000
 _SCORED_ROWS = 10_000
 _COLUMNS_PER_PATH = {"no_interactions": 1, "pairwise": 2}
@@ -31,7 +31,7 @@ class HistGradientBoosting(GradientBooster):
 
     max_iter : the number of rounds. A round is one tree, or one per class if there are more than two.
     max_leaf_nodes, max_depth : limits on a tree's size. With limited leaves, the best splits are made first.
-    min_samples_leaf : the fewest rows in a leaf. "auto" is 20, or a 25th of the rows if that is less.
+    min_samples_leaf : the fewest rows in a leaf. "auto" is 20, and below 100 rows falls with their square.
     l2_regularization : is added to each leaf's hessian, and so shrinks the values of small leaves.
     max_features : the share of the columns that is drawn at each node.
     max_bins : the most bins for a column of numbers.
@@ -102,7 +102,7 @@ class HistGradientBoosting(GradientBooster):
     def _settings(self, training: Training, n_rows: int) -> Settings:
         paths, min_leaf = self.interaction_cst, self.min_samples_leaf
         if isinstance(min_leaf, str):
-            min_leaf = min(max(n_rows // _FEWEST_LEAVES, 1), _LEAF_ROWS)
+            min_leaf = max(_LEAF_ROWS * min(n_rows, _SMALL_TABLE) ** 2 // _SMALL_TABLE**2, 1)
         if (level := getattr(self, "quantile", None)) is None and self.loss == "quantile":
             raise ValueError("loss='quantile' needs the parameter quantile, a number between 0 and 1.")
         return Settings(

@@ -5,7 +5,6 @@ A level's mean is shrunk towards the node's. And the split's merit is multiplied
 variation between its levels that is more than noise would give.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ LEVEL_ROOM = 256 + LANES
 BINS, KEYS, RANKS = range(0, 3 * LEVEL_ROOM, LEVEL_ROOM)  # The fields of `own.levels`.
 
 _PRIOR_ROWS = 10.0
+_LUCK = 1.3  # Of many nodes and strips, the best has more than the average share of noise.
 _LEAST_TRUST = 0.02  # Still splits a node that nothing else can.
 
 
@@ -60,5 +60,4 @@ def order_levels(
     to = levels[RANKS] * BIN_STEP + at % LANES
     own.tile[to + GRADIENT], own.tile[to + HESSIAN], own.tile[to + ROWS] = rest_gradient, rest_hessian, rest_rows
     freedom = maximum(count - (rest_rows == 0) - 2, 0)  # Two levels are no freer than a threshold.
-    by_chance = noise * freedom
-    return count, math.sqrt(maximum(1 - by_chance / between, _LEAST_TRUST))
+    return count, maximum(1 - _LUCK * noise * freedom / between, _LEAST_TRUST)
