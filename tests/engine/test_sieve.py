@@ -106,9 +106,10 @@ def naive_sums(trees, X, start):
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _plan_for_few_trees():
+def _sift_however_few_the_trees():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(predict, "_PLAN_WALKS", 0)
+        patch.setattr(predict, "_SPLITS_PER_WALK", 10**6)
         yield
 
 
@@ -141,15 +142,26 @@ def test_the_sieve_and_the_walk_add_the_same_leaves(
     X, start = LAYOUTS[seed % 4](X.astype(precisions[1])), rng.normal(size=(len(X), n_outputs))
     predictor, expected = Predictor(table_of(trees), level_counts, n_outputs), naive_sums(trees, X, start)
     assert_array_equal(predictor.sums(X, 1, start=start), expected)
-    assert vars(predictor)["_plan"] is not None
+    assert predictor._plan is not None
     skip_none = np.zeros((n_trees, len(X) // 8 + 1), np.uint8)
     assert_array_equal(predictor.sums(X, 1, skip_none, start), expected)
 
 
+@pytest.mark.parametrize("n_thresholds", [1, 8, 9, 15, 16, 17, 64, 65, 300])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_each_threshold_of_a_column_is_answered(n_thresholds, dtype):
+    """Unlike values next to a threshold, these doubles can be told from it in float32."""
+    rng = np.random.default_rng(0)
+    trees = [Node(0.0, (Node(0.0), Node(rng.normal())), threshold=at) for at in rng.normal(size=n_thresholds)]
+    X = rng.normal(0, 2, size=(1001, 1)).astype(dtype)
+    sums = Predictor(table_of(trees), np.zeros(1, np.int32)).sums(X, 1)
+    assert_array_equal(sums, naive_sums(trees, X, np.zeros((len(X), 1))))
+
+
 def test_the_way_that_rows_are_divided_up_changes_nothing(model, monkeypatch):
     predictor, X, expected = model
-    monkeypatch.setattr(predict, "_FEWEST_SIFTS", 1)
-    monkeypatch.setattr(predict, "_MOST_SIFTS", 1)
+    monkeypatch.setattr(predict, "_FEWEST_SPLITS", 1)
+    monkeypatch.setattr(predict, "_MOST_SPLITS", 1)
     assert_array_equal(predictor.sums(X, 3), expected)
     for rows in (slice(1), slice(7, 70), slice(255), slice(3, 259), slice(257)):
         assert_array_equal(predictor.sums(X[rows], 2), expected[rows])
@@ -160,11 +172,11 @@ def test_the_plan_is_made_when_it_pays_and_is_not_pickled(model):
     predictor, X, expected = model
     before = pickle.dumps(predictor)
     predictor.sums(X[:40], 1)
-    assert "_plan" not in vars(predictor)
+    assert predictor._plan is None
     with ThreadPoolExecutor(4) as callers:
         for sums in callers.map(predictor.sums, [X] * 8, [2] * 8):
             assert_array_equal(sums, expected)
-    assert "_plan" in vars(predictor)
+    assert predictor._plan is not None
     assert pickle.dumps(predictor) == before
 
 

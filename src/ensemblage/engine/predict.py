@@ -1,7 +1,10 @@
-"""The predictor of every tree model: leaves, or sums of leaf values, for a batch or one row."""
+"""The predictor of every tree model: leaves, or sums of leaf values, for a batch or one row.
+
+The walk serves any table and input. For dense batches and small trees of width 1 the sieve is many times as fast,
+and gives the same bits.
+"""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,16 +25,17 @@ _LONG_ROW = 2**12
 _FEWEST_WALKS = 2**13  # Per task.
 _MOST_WALKS = 2**20  # A fraction of a second, so that Ctrl-C is seen.
 
-_FEWEST_SIFTED_ROWS = 32  # The sieve takes as long for one row as for a block.
-_PLAN_WALKS, _PLAN_ROWS = 2**14, 320  # Making its plan costs about as much as these walks, and these rows besides.
-_FEWEST_SIFTS = 2**15  # Per task, in sets times blocks.
-_MOST_SIFTS = 2**21
+_PLAN_WALKS, _PLAN_ROWS = 2**14, 300  # Making the sieve's plan takes as long as these walks, and these rows besides.
+_FEWEST_SIFTED_ROWS = 16
+_SPLITS_PER_WALK = 4  # The sieve splits this many sets while the walk takes one row down one tree.
+_FEWEST_SPLITS = 2**15  # Per task.
+_MOST_SPLITS = 2**21
 
 _NO_SKIP, _NO_SUMS, _NO_LEAVES = frozen(np.empty(0, np.uint8)), np.empty(0), np.empty(0, np.int64)
 
 
 class Predictor:
-    """Walks a table unchecked: it must come from a grower, or have passed `packing.unpack`.
+    """Reads a table unchecked: it must come from a grower, or have passed `packing.unpack`.
 
     The trees of a table of width 1 take turns over `n_outputs` sums: tree t adds to sum t % n_outputs.
     """
@@ -42,7 +46,8 @@ class Predictor:
         arrays = table.starts, table.nodes, table.words, table.entry_places, table.entry_values, level_counts, outputs
         traits = bool(level_counts.any()), bool(table.words.size), len(level_counts) > _LONG_ROW
         self._trees = Trees(table.n_trees, table.width, table.width * n_outputs, *traits, *map(frozen, arrays))
-        self._batched_rows = 0
+        self._plan: Plan | None = None
+        self._rows_until_plan = _PLAN_ROWS + _PLAN_WALKS // table.n_trees
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Predictor, (self.table, self.level_counts, self.n_outputs)
@@ -76,16 +81,19 @@ class Predictor:
             raise ValueError(f"X has {values.n_columns} columns, and the trees read {len(self.level_counts)}.")
         return values
 
-    @cached_property
-    def _plan(self) -> Plan | None:
-        return plan_of(self.table, self.level_counts, self.n_outputs)
-
     def _plan_for(self, values: Values) -> Plan | None:
-        """The sieve's plan, if it is the quicker way. Both give the same bits, so a race on the count is harmless."""
+        """The sieve's plan, if that is the quicker way. It is made once walking has cost as much as making it.
+
+        Threads that race here may make it twice, or walk once more, and get the same sums.
+        """
         if values.n_rows < _FEWEST_SIFTED_ROWS or values.storage == SPARSE:
             return None
-        self._batched_rows += values.n_rows
-        return self._plan if (self._batched_rows - _PLAN_ROWS) * self._trees.n_trees >= _PLAN_WALKS else None
+        if (rows_left := self._rows_until_plan) > 0:
+            if values.n_rows >= rows_left:
+                self._plan = plan_of(self.table, self.level_counts, self.n_outputs)
+            self._rows_until_plan = rows_left - values.n_rows
+        plan = self._plan  # The sieve takes as long for a few rows as for a whole block.
+        return plan if plan and plan.block_cost < _SPLITS_PER_WALK * values.n_rows * plan.n_trees else None
 
     def _walk(self, values: Values, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
         trees = self._trees
@@ -106,8 +114,8 @@ class Predictor:
 
 def _sift(plan: Plan, values: Values, threads: int, sums: np.ndarray) -> None:
     n_blocks = math.ceil(values.n_rows / sets.BLOCK)
-    n_sifts = n_blocks * (len(plan.answers) + plan.n_answers + 32 * plan.n_columns)
-    task_rows = sets.BLOCK * math.ceil(n_blocks / count_tasks(n_sifts, _FEWEST_SIFTS, _MOST_SIFTS, threads))
+    n_tasks = count_tasks(n_blocks * plan.block_cost, _FEWEST_SPLITS, _MOST_SPLITS, threads)
+    task_rows = sets.BLOCK * math.ceil(n_blocks / n_tasks)
 
     def sift_rows(first: int) -> None:
         sift(plan, values, first, min(first + task_rows, values.n_rows), sums, make_room(plan))
