@@ -18,6 +18,10 @@ ESTIMATORS = [
     *TREES_AND_FORESTS,
     en.AdaBoostClassifier(en.DecisionTreeClassifier(max_depth=3), n_estimators=10, random_state=0),
     en.AdaBoostRegressor(n_estimators=10, random_state=0),
+    en.GradientBoostingClassifier(random_state=0),
+    en.GradientBoostingRegressor(random_state=0),
+    en.HistGradientBoostingClassifier(random_state=0),
+    en.HistGradientBoostingRegressor(random_state=0),
 ]
 
 

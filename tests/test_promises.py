@@ -23,6 +23,7 @@ from catalogue import ESTIMATORS, answers, mixed, numbers, target
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LogisticRegression
 
 import ensemblage
 from ensemblage.base.jobs import count_threads
@@ -41,6 +42,11 @@ def having(parameter):
 
 def grows_deep(estimator):
     return "learning_rate" not in estimator.get_params()
+
+
+def reached(model, predictions):
+    """A gradient booster only nears its target, by a tenth of the way in each round."""
+    return predictions.round(3) if "subsample" in model.get_params() and not is_classifier(model) else predictions
 
 
 def set_known(model, **parameters):
@@ -99,7 +105,7 @@ class TestTablesAsTheyAre:
         predictions = fitted.predict(X)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        assert_array_equal(predictions, target(model, np.arange(20_000) % 2))
+        assert_array_equal(reached(model, predictions), target(model, np.arange(20_000) % 2))
         assert peak < X.shape[0] * X.shape[1]
 
     @each()
@@ -113,7 +119,7 @@ class TestTablesAsTheyAre:
         age = np.arange(20.0, 81)[:, None]
         for cut, heavier in ((30, 1), (70, 0)):
             X = np.where(age > cut, 80.0, 20.0)
-            assert model.fit(X, (age[:, 0] > cut) * 1).predict([[np.nan]]) == heavier
+            assert reached(model, model.fit(X, (age[:, 0] > cut) * 1).predict([[np.nan]])) == heavier
 
 
 class TestARowStandsAlone:
@@ -177,7 +183,7 @@ class TestNamesDoNotMatter:
         assert_array_equal(rename(first.predict(X)), second.predict(X))
         assert_allclose(first.predict_proba(X), second.predict_proba(X)[:, ::-1], atol=1e-15)
         assert_array_equal(second.classes_[second.predict_proba(X).argmax(axis=1)], second.predict(X))
-        for member in getattr(second, "estimators_", ()):
+        for member in filter(is_classifier, np.ravel(np.array(getattr(second, "estimators_", ()), object))):
             assert set(member.predict(X)) <= set(rename(y))
 
     @each()
@@ -238,9 +244,11 @@ class TestASeedFixesTheResult:
     @having("warm_start")
     def test_five_and_five_is_ten(self, model):
         X, signal = mixed()
-        in_steps = fit(clone(model).set_params(n_estimators=5, warm_start=True), X, signal)
-        in_steps.set_params(n_estimators=10).fit(X, target(model, signal))
-        assert_array_equal(answers(in_steps, X), answers(fit(model.set_params(n_estimators=10), X, signal), X))
+        in_steps = fit(set_known(clone(model), n_estimators=5, max_iter=5, warm_start=True), X, signal)
+        set_known(in_steps, n_estimators=10, max_iter=10).fit(X, target(model, signal))
+        assert_array_equal(
+            answers(in_steps, X), answers(fit(set_known(model, n_estimators=10, max_iter=10), X, signal), X)
+        )
 
     @each()
     def test_through_files_and_pickles(self, model, tmp_path):
@@ -296,19 +304,39 @@ OTHER_VALUES = {
     "criterion": lambda model: "entropy" if is_classifier(model) else "absolute_error",
     "estimator": lambda model: type(model.fit([[0], [1]], [0, 1]).estimator_)(max_depth=2),
     "learning_rate": 0.5,
-    "loss": "square",
+    "loss": lambda model: "exponential" if is_classifier(model) else "huber" if hasattr(model, "tol") else "square",
+    "alpha": 0.2,
+    "categorical_features": [0],
+    "early_stopping": True,
+    "init": lambda model: LogisticRegression() if is_classifier(model) else "zero",
+    "interaction_cst": "no_interactions",
+    "l2_regularization": 5.0,
+    "max_bins": 9,
+    "max_iter": 3,
+    "n_iter_no_change": 1,
+    "quantile": 0.2,
+    "scoring": lambda model: "recall_macro" if is_classifier(model) else "neg_max_error",
+    "subsample": 0.5,
+    "tol": 0.1,
+    "validation_fraction": 0.4,
     "max_depth": 2,
-    "max_features": 1,
+    "max_features": 0.2,
     "max_leaf_nodes": 4,
     "max_samples": 0.3,
     "min_impurity_decrease": 0.02,
-    "min_samples_leaf": 20,
+    "min_samples_leaf": 30,
     "min_samples_split": 50,
     "min_weight_fraction_leaf": 0.1,
     "monotonic_cst": [-1, 0, 0, 0, 0],
     "n_estimators": 3,
     "random_state": 1,
     "splitter": "random",
+}
+# What a gradient booster must be told before these have anything to act on.
+STOPPING = {"early_stopping": True, "n_iter_no_change": 5}
+NEEDS = {
+    **dict.fromkeys(("n_iter_no_change", "random_state", "scoring", "tol", "validation_fraction"), STOPPING),
+    **{name: {"loss": "quantile", name: 0.5} for name in ("alpha", "quantile")},
 }
 ACT_OTHERWISE = {"n_jobs", "oob_score", "verbose", "warm_start"}
 
@@ -318,10 +346,10 @@ class TestParametersActOrAreRefused:
     def test_each_changes_the_model(self, model):
         (X, signal), new = numbers(), numbers(seed=1)[0]
         y = target(model, signal, 2)
-        default = answers(clone(model).fit(X, y), new)
         for name in model.get_params(deep=False).keys() - ACT_OTHERWISE:
-            value = OTHER_VALUES[name]
-            changed = clone(model).set_params(**{name: value(model) if callable(value) else value})
+            value, usual = OTHER_VALUES[name], set_known(clone(model), **NEEDS.get(name, {}))
+            default = answers(usual.fit(X, y), new)
+            changed = clone(usual).set_params(**{name: value(model) if callable(value) else value})
             if name == "max_samples" and not model.bootstrap:
                 with pytest.raises(ValueError, match=name):
                     changed.fit(X, y)
@@ -381,7 +409,9 @@ class TestAGoodGuest:
     def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(self, model):
         X, signal_ = numbers(500_000)
         y, before = target(model, signal_), answers(model.fit(X[:99], target(model, signal_[:99])), X[:99])
-        set_known(model, n_estimators=5000, n_jobs=1)  # Many minutes, if the signal were ignored.
+        set_known(
+            model, n_estimators=5000, max_iter=5000, early_stopping=False, n_jobs=1
+        )  # Many minutes, if the signal were ignored.
         timer = threading.Timer(0.2, signal.pthread_kill, [threading.main_thread().ident, signal.SIGINT])
         with pytest.raises(KeyboardInterrupt):
             timer.start()

@@ -4,7 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ensemblage.boosting import AdaBoostClassifier, AdaBoostRegressor
+    from ensemblage.boosting import (
+        AdaBoostClassifier,
+        AdaBoostRegressor,
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+        HistGradientBoostingClassifier,
+        HistGradientBoostingRegressor,
+    )
     from ensemblage.forests import (
         DecisionTreeClassifier,
         DecisionTreeRegressor,
@@ -24,6 +31,10 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
     "ModelFileError",
     "RandomForestClassifier",
     "RandomForestRegressor",

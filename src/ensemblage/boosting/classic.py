@@ -11,12 +11,12 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import TREE_LIMITS, columns_meant, rows_meant
+from ensemblage.base.foreign import Layout, take_rows, weight_keyword, with_rows
 from ensemblage.base.training import Training
 from ensemblage.boosting.descent import Descent, Settings
 from ensemblage.boosting.gradient import Fit, GradientBooster, Watch
 from ensemblage.boosting.model import BoostedClassifier, BoostedRegressor, Origin
 from ensemblage.boosting.objectives import to_predictions
-from ensemblage.columns import take_rows
 from ensemblage.engine.boosted.state import OUT_OF_BAG
 from ensemblage.engine.table import scaled
 from ensemblage.forests import DecisionTreeRegressor
@@ -110,19 +110,15 @@ class GradientBoosting(GradientBooster):
         if isinstance(self.init, str):
             return origin._replace(baseline=np.zeros_like(origin.baseline))
         rows = np.arange(len(training.y))[descent.learning]
-        X = X if len(rows) == training.n_given else take_rows(X, training.given_rows(rows))
+        X = with_rows(X) if len(rows) == training.n_given else take_rows(with_rows(X), training.given_rows(rows))
         y = training.classes.decode(training.y[rows, 0]) if training.classes else training.y[rows, 0]
-        init = clone(self.init, safe=False)
-        if training.weights is None:
-            init.fit(X, y)
-        else:
-            try:
-                init.fit(X, y, sample_weight=training.weights[rows])
-            except (TypeError, ValueError) as error:
-                if "sample_weight" not in str(error):
-                    raise
-                raise ValueError(f"init, a {type(init).__name__}, does not take sample_weight.") from error
-        return origin._replace(init=init)
+        init, weights = clone(self.init, safe=False), {}
+        if training.weights is not None:
+            if (keyword := weight_keyword(init)) is None:
+                raise ValueError(f"init, a {type(init).__name__}, does not take sample_weight.")
+            weights[keyword] = training.weights[rows]
+        init.fit(X, y, **weights)
+        return origin._replace(init=init, layout=Layout.learn(X))
 
     def _watch(self, fit: Fit, stops_early: bool) -> Watch:
         descent, patience = fit.descent, self.n_iter_no_change or 0

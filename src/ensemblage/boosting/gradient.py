@@ -1,7 +1,6 @@
 """Fitting a gradient booster, whichever of scikit-learn's vocabularies its parameters are in."""
 
 import copy
-import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,12 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.exceptions import DataConversionWarning
-from sklearn.utils import check_random_state
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.jobs import count_threads
+from ensemblage.base.outputs import check_outputs
 from ensemblage.base.progress import progress_bar
+from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
 from ensemblage.boosting.descent import Descent, Settings
 from ensemblage.boosting.model import BoostedModel, Origin, starting_scores
@@ -95,7 +94,7 @@ class GradientBooster(BoostedModel):
         training = self._read_training(X, y, sample_weight, continues)
         validation = read_validation(*given, training, type(self).__name__)
         stops_early = self._stops_early(len(training.y), validation is not None)
-        seed = self._origin.seed if continues else int(check_random_state(self.random_state).randint(2**31 - 1))
+        seed = self._origin.seed if continues else int(draw_seeds(self.random_state, 1)[0])
         holds_out = stops_early and validation is None and self.validation_fraction is not None
         held = hold_out(training, self.validation_fraction, seed) if holds_out else None
         settings = self._settings(training, len(training.y) - (0 if held is None else int(held.sum())))
@@ -132,11 +131,7 @@ class GradientBooster(BoostedModel):
             earlier=self if continues else None,
             categories=getattr(self, "_named_categories", None),
         )
-        if training.y.shape[1] > 1:
-            raise ValueError(f"y should be a 1d array, but has {training.y.shape[1]} columns; fit a booster to each.")
-        if len(getattr(y, "shape", ())) == 2:
-            message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+        check_outputs(y, training, several=False)
         return training
 
 

@@ -9,11 +9,11 @@ from sklearn.metrics import check_scoring, get_scorer_names
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import MONOTONIC, TREE_LIMITS, interaction_sets, monotonic_directions, rows_meant
+from ensemblage.base.foreign import take_rows, with_rows
 from ensemblage.base.training import Training
 from ensemblage.boosting.descent import Settings
 from ensemblage.boosting.gradient import Fit, GradientBooster, Watch
 from ensemblage.boosting.model import BoostedClassifier, BoostedRegressor
-from ensemblage.columns import take_rows
 from ensemblage.engine.boosted.edges import MAX_BINS
 from ensemblage.engine.boosted.state import HELD_OUT, IN_BAG
 from ensemblage.engine.sampling import choose
@@ -170,7 +170,7 @@ def _judge(fit: Fit, scorer: Callable[..., float], role: int) -> Callable[[], fl
     """Scores the model so far on the held-out rows, or on a sample of the others, as the user gave them."""
     descent, training = fit.descent, fit.descent.training
     if role == HELD_OUT and (given := descent.validation):
-        X, y, weights = take_rows(given.X, given.rows), given.y, given.weights
+        X, y, weights = take_rows(with_rows(given.X), given.rows), given.y, given.weights
         rows = np.arange(len(training.y), descent.n_rows)
     else:
         rows = np.arange(len(training.y))[descent.learning]
@@ -178,7 +178,7 @@ def _judge(fit: Fit, scorer: Callable[..., float], role: int) -> Callable[[], fl
             rows = np.setdiff1d(np.arange(len(training.y)), rows, assume_unique=True)
         else:
             rows = rows[choose(descent.seed, len(rows), min(len(rows), _SCORED_ROWS))]
-        X, y = take_rows(fit.X, training.given_rows(rows)), training.y[rows, 0]
+        X, y = take_rows(with_rows(fit.X), training.given_rows(rows)), training.y[rows, 0]
         weights = None if training.weights is None else training.weights[rows]
     labels = training.classes.decode(y) if training.classes else y
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from ensemblage.base.classes import Classes
+from ensemblage.base.foreign import Layout
 from ensemblage.base.tree_model import TreeModel
 from ensemblage.base.tree_view import normalised
 from ensemblage.boosting.objectives import to_predictions, to_scores
@@ -15,6 +16,8 @@ from ensemblage.engine import summary
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.table import NodeTable
 
+HISTORY = ("train_score_", "validation_score_", "validation_loss_", "oob_scores_", "oob_improvement_")
+
 
 class Origin(NamedTuple):
     """What a booster's first fit fixed. Scores, like trees, are in the order of the classes' places."""
@@ -22,13 +25,15 @@ class Origin(NamedTuple):
     link: str
     baseline: np.ndarray
     seed: int
-    init: Any = None  # A fitted estimator whose predictions take the baseline's place.
+    init: Any = None  # A fitted estimator whose predictions take the baseline's place,
+    layout: Layout | None = None  # and the table that it was fitted on.
 
 
 def starting_scores(origin: Origin, classes: Classes | None, X: Any) -> np.ndarray:
     """By row and output, or one row for all."""
-    if origin.init is None:
+    if origin.layout is None:
         return origin.baseline[None]
+    X = origin.layout.match(X, "init")
     if classes is None:
         predictions = np.asarray(origin.init.predict(X), np.float64).reshape(-1, 1)
     else:
@@ -50,7 +55,8 @@ class BoostedModel(TreeModel):
         """`history` has the scores of each round, by the name of their attribute."""
         self._adopt(schema, classes, table, n_sums=len(origin.baseline))
         self._origin, self._history, self.n_trees_per_iteration_ = origin, history, len(origin.baseline)
-        vars(self).update(history)
+        for name, scores in history.items():
+            setattr(self, name, scores)
 
     def _count_rounds(self) -> int:
         return self._fitted().table.n_trees // self.n_trees_per_iteration_
@@ -63,9 +69,8 @@ class BoostedModel(TreeModel):
         return predictor.sums(matrix, self._threads(matrix), start=starting_scores(self._origin, self._classes, X))
 
     def _scores_of_one(self, record: Any) -> np.ndarray:
-        predictor = self._fitted()
-        row = self.schema_.convert_record(record)
-        table = None if self._origin.init is None else self._table_of_one(record)
+        predictor, row = self._fitted(), self.schema_.convert_record(record)
+        table = self._origin.layout and self._origin.layout.table_of(record)
         return predictor.sums(row, 1, start=starting_scores(self._origin, self._classes, table))
 
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:

@@ -55,6 +55,8 @@ def read_validation(X: Any, y: Any, sample_weight: Any, training: Training, owne
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         matrix, y, weights = matrix[rows], y[rows], weights[rows]
-    if sparse.issparse(matrix) != sparse.issparse(training.matrix):
-        matrix = matrix.toarray() if sparse.issparse(matrix) else sparse.csr_array(matrix, dtype=np.float64)
+    if isinstance(training.matrix, np.ndarray):
+        matrix = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+    else:
+        matrix = sparse.csr_array(matrix, dtype=np.float64)
     return Validation(X, rows, matrix, (training.classes.encode(y, "y_val") if training.classes else y)[:, 0], weights)

@@ -1,8 +1,10 @@
 """Compile ahead of time."""
 
 import numpy as np
+from scipy import sparse
 
 from ensemblage.boosting.adaboost import AdaBoostClassifier, AdaBoostRegressor
+from ensemblage.boosting.classic import GradientBoostingClassifier, GradientBoostingRegressor
 
 
 def warm_up() -> None:
@@ -11,3 +13,5 @@ def warm_up() -> None:
     y = X[:, 0] // 14
     for kind in (AdaBoostClassifier, AdaBoostRegressor):
         kind(n_estimators=2, random_state=0).fit(X, y).predict(X)
+    GradientBoostingClassifier(n_estimators=2, subsample=0.5).fit(sparse.csr_array(X), y).apply(X)
+    GradientBoostingRegressor(n_estimators=50, loss="huber").fit(X, y).predict(np.tile(X, (500, 1)))

@@ -5,7 +5,7 @@ from ensemblage.columns.labels import read_labels
 from ensemblage.columns.learn import learn_schema
 from ensemblage.columns.matrix import Matrix
 from ensemblage.columns.names import column_mask
-from ensemblage.columns.opening import count_rows, take_rows
+from ensemblage.columns.opening import count_rows
 from ensemblage.columns.schema import Schema
 
-__all__ = ["Matrix", "Schema", "column_mask", "count_rows", "factorize", "learn_schema", "read_labels", "take_rows"]
+__all__ = ["Matrix", "Schema", "column_mask", "count_rows", "factorize", "learn_schema", "read_labels"]

@@ -108,12 +108,3 @@ def _stack_rows(rows: Sequence[Any]) -> np.ndarray:
             if array.dtype.kind in "fiub":
                 return array
     return np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), width)
-
-
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Some rows of a table, in a container of its own kind."""
-    if sparse.issparse(X):
-        return X.tocsr()[rows]
-    if isinstance(frame := nw.from_native(X, pass_through=True), nw.DataFrame):
-        return frame[rows].to_native()
-    return [X[row] for row in rows] if _is_sequence(X) else np.asanyarray(X)[rows]

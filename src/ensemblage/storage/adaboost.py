@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.classes import Classes
-from ensemblage.base.foreign import ESTIMATOR, FRAMES, Layout
+from ensemblage.base.foreign import ESTIMATOR
 from ensemblage.boosting.adaboost_members import AnyMembers, Members
 from ensemblage.boosting.adaboost_rounds import STOP_REASONS
 from ensemblage.boosting.adaboost_trees import TreeMembers
-from ensemblage.columns import Schema
 from ensemblage.engine.packing import require
-from ensemblage.storage.parts import Record, describe_trees, rebuild_trees
+from ensemblage.storage.parts import Record, describe_layout, describe_trees, rebuild_layout, rebuild_trees
 
 
 def describe(model: Any) -> Record:
@@ -24,8 +23,7 @@ def describe(model: Any) -> Record:
     }
     if isinstance(members, TreeMembers):
         return record | describe_trees(members.schema, members.table) | {"seeds": members.seeds}
-    schema, library = members.layout
-    return record | {"members": members.fitted, "schema": schema and schema.to_plain(), "library": library}
+    return record | {"members": members.fitted} | describe_layout(members.layout)
 
 
 def _rebuild_members(model: Any, classes: Classes | None, record: Record) -> Members:
@@ -35,10 +33,9 @@ def _rebuild_members(model: Any, classes: Classes | None, record: Record) -> Mem
         require(type(tree) is type(model._tree) and (classes or table.width == 1), "the trees are of the wrong kind")
         require(seeds.dtype == np.int64 and seeds.shape == weights.shape == (table.n_trees,), "trees are missing")
         return TreeMembers(weights, classes, table, schema, tree, seeds)
-    fitted, schema, library = list(record["members"]), record["schema"], record["library"]
+    fitted = list(record["members"])
     require(len(fitted) == len(weights) and all(map(ESTIMATOR.test, fitted)), "members are missing")
-    require(library is None or library in FRAMES, "the members' kind of table is unknown")
-    return AnyMembers(weights, classes, fitted, Layout(None if schema is None else Schema.from_plain(schema), library))
+    return AnyMembers(weights, classes, fitted, rebuild_layout(record))
 
 
 def rebuild(model: Any, classes: Classes | None, record: Record) -> None:

@@ -54,6 +54,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return [encode(item, arrays) for item in value]
     if isinstance(value, tuple):
         return {"tuple": encode(list(value), arrays)}
+    if isinstance(value, set | frozenset):
+        return {"set": encode(sorted(value, key=repr), arrays)}
     if isinstance(value, dict):
         return {"dict": [encode([key, item], arrays) for key, item in value.items()]}
     if isinstance(value, bytes):
@@ -86,6 +88,8 @@ def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) 
             return float(text)
         case {"tuple": items}:
             return tuple(inner(items))
+        case {"set": items}:
+            return set(inner(items))
         case {"dict": pairs}:
             return dict(inner(pairs))
         case {"bytes": text}:

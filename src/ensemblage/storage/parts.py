@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.classes import Classes
+from ensemblage.base.foreign import FRAMES, Layout
 from ensemblage.columns import Schema
 from ensemblage.engine.packing import pack, require, unpack
 from ensemblage.engine.table import NodeTable
@@ -41,3 +42,13 @@ def rebuild_trees(record: Record, classes: Classes | None) -> tuple[Schema, Node
     else:
         require(width == 1 or len(table.entry_values) == width * len(table.leaf_rows), "the leaves lack outputs")
     return schema, table
+
+
+def describe_layout(layout: Layout) -> Record:
+    return {"schema": layout.schema and layout.schema.to_plain(), "library": layout.library}
+
+
+def rebuild_layout(record: Record) -> Layout:
+    schema, library = record["schema"], record["library"]
+    require(library is None or library in FRAMES, "the members' kind of table is unknown")
+    return Layout(None if schema is None else Schema.from_plain(schema), library)

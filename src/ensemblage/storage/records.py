@@ -8,17 +8,23 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+import ensemblage.boosting
 import ensemblage.forests
-from ensemblage.boosting import AdaBoostClassifier, AdaBoostRegressor
+from ensemblage.boosting.adaboost_base import AdaBoost
+from ensemblage.boosting.gradient import GradientBooster
 from ensemblage.engine.packing import require
-from ensemblage.storage import adaboost, forests
+from ensemblage.forests.growth import DeepTrees
+from ensemblage.storage import adaboost, forests, gradient
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
-_FORESTS = [kind for name in ensemblage.forests.__all__ if isinstance(kind := getattr(ensemblage.forests, name), type)]
+_BY_BASE = {DeepTrees: forests, AdaBoost: adaboost, GradientBooster: gradient}
 
 FAMILIES: dict[type, ModuleType] = {
-    **dict.fromkeys(_FORESTS, forests),
-    **dict.fromkeys((AdaBoostClassifier, AdaBoostRegressor), adaboost),
+    kind: family
+    for layer in (ensemblage.forests, ensemblage.boosting)
+    for kind in (getattr(layer, name) for name in layer.__all__)
+    for base, family in _BY_BASE.items()
+    if isinstance(kind, type) and issubclass(kind, base)
 }
 _KINDS = {kind.__name__: kind for kind in FAMILIES}
 

@@ -2,10 +2,11 @@
 
 With sums G and H, and a = H_left + l2, b = H_right + l2, a split's gain is
 
-    G_left^2 / a + G_right^2 / b - G^2 / (H + l2)  =  (a + b) * merit + a constant of the node,
-    merit = (G_left - a * G / (a + b))^2 / (a * b).
+    G_left^2 / a + G_right^2 / b - G^2 / (H + l2)  =  merit / (a + b) + a constant of the node,
+    merit = (G_left * b - G_right * a)^2 / (a * b).
 
-The second form takes one division, and does not subtract nearly equal squares, so float32 is enough.
+The second form takes one division, does not subtract nearly equal squares, so float32 is enough, and has the same bits
+when a column puts the same rows on opposite sides.
 """
 
 import numpy as np
@@ -79,7 +80,7 @@ def _scan(
     """Try a cut after each bin, and write the finding at `at` in the lanes that have any trust."""
     node, orders, findings = work.nodes[index], work.orders[0], work.findings
     l2, min_hessian, hessian = orders.l2, as_int(orders.min_hessian), node.hessian
-    mean, per_step = node.gradient / (hessian + 2 * l2), orders.gradient_scale / orders.hessian_scale
+    gradient, per_step = node.gradient, orders.gradient_scale / orders.hessian_scale
     bars = full(0.0, np.float32)
     cuts = best_gradients = best_hessians = best_rows = full(0, np.int32)
     # Counting from here wraps too few rows round to too many, so that one comparison checks both sides.
@@ -96,15 +97,14 @@ def _scan(
             )
             rows += load(histogram, cell + ROWS)
             left, right = astype(hessians, np.float32) + l2, astype(hessian - hessians, np.float32) + l2
-            excess = astype(gradients, np.float32) - left * mean
-            merits = excess * excess / (left * right)
+            left_sum, right_sum = astype(gradients, np.float32), astype(gradient - gradients, np.float32)
+            excess = left_sum * right - right_sum * left
+            merits = excess / (left * right) * excess
             if rules.is_monotonic:
                 low, high = node.low * per_step, node.high * per_step
-                left_step, left_cost = _held_back(astype(gradients, np.float32), left, low, high)
-                right_step, right_cost = _held_back(astype(node.gradient - gradients, np.float32), right, low, high)
-                merits -= (left_cost + right_cost - _held_back(node.gradient, hessian + l2, low, high)[1]) / (
-                    left + right
-                )
+                left_step, left_cost = _held_back(left_sum, left, low, high)
+                right_step, right_cost = _held_back(right_sum, right, low, high)
+                merits -= (left_cost + right_cost - _held_back(gradient, hessian + l2, low, high)[1]) * (left + right)
                 is_allowed = (right_step - left_step) * load(rules.directions, group * LANES) >= 0.0
                 merits = where(is_allowed & (left_step != right_step), merits, 0.0)
             wins = (rows <= most_rows) & (minimum(hessians, hessian - hessians) >= min_hessian) & (merits > bars)

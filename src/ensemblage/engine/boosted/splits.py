@@ -15,6 +15,8 @@ from ensemblage.engine.native.lanes import LANES, full, lane_numbers, maximum, m
 
 NO_SPLIT = -1.0
 
+_SAME = 1e-7  # A split is idle if it adds this little to what its node gains anyway.
+
 
 @inlined
 def goes_right(sides: np.ndarray, index: int, number: int) -> bool:
@@ -79,11 +81,7 @@ def settle_split(
     penalty = whole * orders.l2 / (both * (both - orders.l2))
     gain = excess * excess * both / (left * (both - left)) - penalty
     node.gain = gain * orders.hessian_scale / orders.gradient_scale / orders.gradient_scale
-    is_rounding = excess * excess <= minimum(node.left_rows, node.rows - node.left_rows) + whole * 1e-13
-    if (
-        is_rounding
-        or gain <= 0
-        or node.gain * (1 + 1e-6) < rules.min_gain * work.nodes[0].hessian / orders.hessian_scale
-    ):
+    is_rounding = excess * excess <= minimum(node.left_rows, node.rows - node.left_rows) or gain * both <= whole * _SAME
+    if is_rounding or node.gain * (1 + 1e-6) < rules.min_gain * work.nodes[0].hessian / orders.hessian_scale:
         return NO_SPLIT
-    return maximum(merit_at(findings, at) * both - penalty, 0.0)
+    return maximum(merit_at(findings, at) / both - penalty, 0.0)

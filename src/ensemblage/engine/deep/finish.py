@@ -5,28 +5,15 @@ import numpy as np
 from ensemblage.engine.deep.leaves import Index, revise_leaves, write_averages
 from ensemblage.engine.deep.state import ABSOLUTE, Draft, Rules, Targets
 from ensemblage.engine.native.jit import inlined, kernel
-from ensemblage.engine.native.lanes import maximum, view, where
+from ensemblage.engine.native.lanes import where
 from ensemblage.engine.native.machine import LOW, bare
 from ensemblage.engine.native.memory import scratch
 from ensemblage.engine.random import draw, fraction
 from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WORDS, NodeTable, blank_table, order_key
+from ensemblage.engine.thresholds import threshold_between
 from ensemblage.engine.values import Values, value_at
 
-_BEYOND_FLOAT32 = 2**29 - 1
 _FEW_NODES = 2**10  # Aligning their arrays would take longer than writing them.
-
-
-@inlined
-def _threshold(below: float, above: float, share: float) -> float:
-    """A point in [below, above). A missing neighbour means that the split parts the missing values from the rest."""
-    point = below * (1 - share) + above * share
-    point = where((point >= below) & (point < above), point, below)
-    # A value midway goes left, as 2 does between 1 and 3. Between rounded neighbours, such as 0.1 and 0.3, it takes a
-    # few more bits to make sure of that, so that it holds in any units.
-    is_rounded = (view(below, np.int64) | view(above, np.int64)) & _BEYOND_FLOAT32 != 0
-    raised = point + maximum(abs(below), abs(above)) * 2.0**-50 + (above - below) * 2.0**-40
-    point = where(is_rounded & (raised < above), raised, point)
-    return where(below != below, -np.inf, where(above != above, np.inf, point))
 
 
 @inlined
@@ -71,7 +58,7 @@ def _write_trees(
                 # Given the rows on either side, a uniform threshold is uniform between them.
                 share = fraction(draw(~seeds[tree], split)) if random else 0.5
                 below, above = value_at(values, test & LOW, column), value_at(values, test >> 32, column)
-                table.nodes[at + TEST] = order_key(_threshold(below, above, share))
+                table.nodes[at + TEST] = order_key(threshold_between(below, above, share))
         write_averages(draft, tree, targets, values.n_rows, table, index)
 
 
