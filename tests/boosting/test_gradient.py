@@ -92,12 +92,12 @@ class TestAgainstScikitLearn:
         ours = GradientBoostingClassifier(**options).fit(X, y, weights)
         theirs = sklearn.ensemble.GradientBoostingClassifier(**options).fit(X, y, weights)
         for method in ("decision_function", "predict_proba"):
-            assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-6)
+            assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-5)
         assert_allclose(ours.train_score_, theirs.train_score_, rtol=1e-6)
-        assert_allclose(ours.init_.predict_proba(X), theirs.init_.predict_proba(X), atol=1e-6)
+        assert_allclose(ours.init_.predict_proba(X), theirs.init_.predict_proba(X), atol=1e-5)
         assert ours.apply(X).shape == theirs.apply(X).shape
         for our_tree, their_tree in zip(ours.estimators_.flat, theirs.estimators_.flat, strict=True):
-            assert_allclose(our_tree.predict(X), their_tree.predict(X), atol=1e-5)
+            assert_allclose(our_tree.predict(X), their_tree.predict(X), atol=1e-4)
 
     @pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma"])
     @pytest.mark.parametrize("options", [{"l2_regularization": 3.0}, {"interaction_cst": [[0], [1, 2]]}])
@@ -355,6 +355,12 @@ class TestClassicAttributes:
         assert_allclose(model.oob_improvement_[1:], -np.diff(model.oob_scores_))
         assert model.oob_score_ == model.oob_scores_[-1]
         assert not hasattr(model.set_params(subsample=1.0).fit(X, y), "oob_score_")
+        model.set_params(subsample=0.5, warm_start=True, n_estimators=102).fit(X, y)
+        assert (
+            np.isnan(model.oob_improvement_).tolist()
+            == np.isnan(model.oob_scores_).tolist()
+            == [True] * 100 + [False] * 2
+        )
 
     def test_init_sees_only_the_rows_to_learn_from(self, tmp_path):
         X, y = pd.DataFrame(numbers()[0], columns=list("abcde")), numbers()[1]

@@ -40,6 +40,7 @@ def test_fit_gives_an_account_and_predict_answers_each_row(run):
     [
         ("", "RandomForestRegressor", True),
         ("--model extra-trees --trees 3", "ExtraTreesRegressor", False),
+        ("--model boosting --trees 3", "HistGradientBoostingRegressor", False),
         ("--model adaboost --trees 3", "AdaBoostRegressor", False),
         ("--model tree --task classification", "DecisionTreeClassifier", False),
     ],
@@ -48,6 +49,13 @@ def test_models_and_tasks(run, options, estimator, scored):
     account = run(f"fit people.csv --target age {options}", people=PEOPLE + PEOPLE.split("\n", 1)[1])
     assert type(load_with_notes("people.ens")[0]).__name__ == estimator
     assert ("out of bag" in account.out) == scored
+
+
+@pytest.mark.parametrize(("column", "score"), [("y", r"R2 0\.9"), ("odd", r"log loss 0\.000 .* against 0\.693")])
+def test_boosting_reports_its_held_out_rows(run, column, score):
+    rows = "".join(f"{row % 10},{row % 10 * 3 + row % 7 / 9},{'ab'[row % 2]}\n" for row in range(10_010))
+    account = run(f"fit rows.csv --target {column} --model boosting --trees 900", rows="x,y,odd\n" + rows)
+    assert re.search(rf"Stopped +after \d+ rounds of 900.*\nScore +{score}", account.out)
 
 
 def test_the_seed_fixes_the_answers(run):

@@ -124,19 +124,22 @@ class GradientBoosting(GradientBooster):
         descent, patience = fit.descent, self.n_iter_no_change or 0
         # scikit-learn reports these two losses whole, and halves the others.
         factor = 2 if self.loss in ("squared_error", "log_loss") and len(fit.origin.baseline) == 1 else 1
-        descent.prepare()
-        earlier = fit.history.get("oob_scores_") or (
-            [factor * descent.losses()[OUT_OF_BAG]] if self.subsample < 1 else []
-        )
-        last_out_of_bag = earlier[-1:]
+        history, last_out_of_bag = fit.history, np.nan
+        if self.subsample < 1:
+            descent.prepare()
+            history.setdefault("oob_improvement_", [np.nan] * descent.n_rounds)
+            last_out_of_bag = (history.setdefault("oob_scores_", [np.nan] * descent.n_rounds) or [np.nan])[-1]
+            if np.isnan(last_out_of_bag):
+                last_out_of_bag = factor * descent.losses()[OUT_OF_BAG]
 
         def has_stalled() -> bool:
+            nonlocal last_out_of_bag
             in_bag, out_of_bag, held_out = factor * descent.losses()
             fit.record("train_score_", in_bag)
-            if self.subsample < 1:
+            if "oob_scores_" in history:  # NaN in the rounds of a warm start that left no row out.
                 fit.record("oob_scores_", out_of_bag)
-                fit.record("oob_improvement_", last_out_of_bag.pop() - out_of_bag)
-                last_out_of_bag.append(out_of_bag)
+                fit.record("oob_improvement_", last_out_of_bag - out_of_bag)
+                last_out_of_bag = out_of_bag
             if not stops_early:
                 return False
             before = fit.record("validation_loss_", held_out)[-1 - patience : -1]

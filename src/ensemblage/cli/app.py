@@ -50,7 +50,7 @@ def fit(
     task: Annotated[Task | None, Option(help="Inferred from the target if not given.")] = None,
     out: Annotated[Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")] = None,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")] = Plan.seed,
-    trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="100; for adaboost, 50.")] = None,
+    trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="Or rounds. 100; adaboost 50.")] = None,
     drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")] = None,
     text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Read it as text. Repeatable.")] = None,
     missing: Missing = None,

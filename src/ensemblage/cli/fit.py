@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from sklearn.base import is_classifier
 
 import ensemblage
 from ensemblage.boosting.adaboost_rounds import CHANCE, PERFECT
@@ -24,7 +25,7 @@ _EARLY_STOPS = {PERFECT: "one fitted every row", CHANCE: "one was no better than
 
 
 def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
-    if plan.trees and not MODELS[plan.model].has_trees:
+    if plan.trees and not MODELS[plan.model].size:
         raise InputError(f"--trees does not apply to --model {plan.model}.")
     check_writable(out, inputs=[path])
     table = read_table(path, [plan.target, *plan.drop, *plan.text], hints.encoding)
@@ -52,6 +53,7 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     )
     save(model, out, notes.to_json())
     _tell_early_stop(model)
+    _tell_held_out_score(model)
     _tell_score(model, target)
     _tell_leading_columns(model, list(features))
     _tell("Saved", f"{type(model).__name__} in {out}")
@@ -70,8 +72,8 @@ def _estimator(plan: Plan, task: Task) -> Any:
     recipe = MODELS[plan.model]
     role = "Classifier" if task is Task.CLASSIFICATION else "Regressor"
     model = getattr(ensemblage, recipe.family + role)(random_state=plan.seed)
-    if plan.trees:
-        model.set_params(n_estimators=plan.trees)
+    if plan.trees and recipe.size:
+        model.set_params(**{recipe.size: plan.trees})
     if hasattr(model, "verbose"):
         model.set_params(verbose=int(sys.stderr.isatty()))
     if recipe.out_of_bag:
@@ -102,6 +104,19 @@ def _describe_task(target: Target, plan: Plan) -> str:
 def _tell_early_stop(model: Any) -> None:
     if reason := _EARLY_STOPS.get(getattr(model, "stop_reason_", "")):
         _tell("Stopped", f"after {counted(len(model), 'tree')} of {model.n_estimators}: {reason}")
+
+
+def _tell_held_out_score(model: Any) -> None:
+    if getattr(model, "do_early_stopping_", False):
+        first, last = -model.validation_score_[[0, -1]]
+        if model.n_iter_ < model.max_iter:
+            _tell(
+                "Stopped", f"after {counted(model.n_iter_, 'round')} of {model.max_iter}: held-out rows gained no more"
+            )
+        if is_classifier(model):
+            _tell("Score", f"log loss {last:.3f} on a held-out tenth, against {first:.3f} for the classes' shares")
+        elif first:
+            _tell("Score", f"R2 {1 - last / first:.3f} on a held-out tenth, against 0 for the mean")
 
 
 def _tell_score(model: Any, target: Target) -> None:

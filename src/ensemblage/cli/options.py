@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 class Recipe(NamedTuple):
     family: str  # The estimator's name in `ensemblage`, less "Classifier" or "Regressor".
-    has_trees: bool = False
+    size: str | None = None  # The parameter that --trees sets.
     out_of_bag: bool = False
 
 
 MODELS = {
-    "forest": Recipe("RandomForest", has_trees=True, out_of_bag=True),
-    "extra-trees": Recipe("ExtraTrees", has_trees=True),
-    "adaboost": Recipe("AdaBoost", has_trees=True),
+    "forest": Recipe("RandomForest", "n_estimators", out_of_bag=True),
+    "extra-trees": Recipe("ExtraTrees", "n_estimators"),
+    "boosting": Recipe("HistGradientBoosting", "max_iter"),
+    "adaboost": Recipe("AdaBoost", "n_estimators"),
     "tree": Recipe("DecisionTree"),
 }
 
