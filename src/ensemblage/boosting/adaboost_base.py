@@ -18,7 +18,7 @@ from ensemblage.base.training import Training, read_training
 from ensemblage.boosting.adaboost_members import AnyMembers, Members, any_learner
 from ensemblage.boosting.adaboost_rounds import History, Learn
 from ensemblage.boosting.adaboost_trees import TreeMembers, tree_learner
-from ensemblage.engine.table import join
+from ensemblage.engine.deep.series import stack
 from ensemblage.forests.forest import MAX_TREES
 from ensemblage.forests.tree import DecisionTree
 
@@ -66,8 +66,8 @@ class AdaBoost(BaseEstimator):
         check_outputs(y, training, several=False)
         members: Members
         if is_tree:
-            trees, history = self._boost(tree_learner(member, training, len(seeds)), training, seeds)
-            table, used = join(trees, len(trees)), seeds[: len(trees)]
+            trees, history = self._boost(tree_learner(member, training), training, seeds)
+            table, used = stack(trees), seeds[: len(trees)]
             members = TreeMembers(history.weights, training.classes, table, training.schema, member, used)
         else:
             layout, table = Layout.learn(X), X if training.rows is None else take_rows(X, training.rows)

@@ -13,6 +13,7 @@ import numpy as np
 from ensemblage.base.training import Training
 
 # From a seed and the rows' weights to a fitted member and its answer for each row: a number, or a class's place.
+# The answers may be overwritten.
 Learn = Callable[[int, np.ndarray], tuple[Any, np.ndarray]]
 
 RAN_OUT, PERFECT, CHANCE = STOP_REASONS = "n_estimators", "perfect_fit", "no_better_than_chance"
@@ -35,15 +36,20 @@ class History(NamedTuple):
 
 
 def regression_losses(answers: np.ndarray, y: np.ndarray, loss: str) -> np.ndarray:
-    errors = np.abs(answers - y)
+    errors = np.subtract(answers, y, out=answers)
+    np.abs(errors, out=errors)
     return REGRESSION_LOSSES[loss](np.divide(errors, errors.max() or 1, out=errors))
 
 
-def _emphasise(shares: np.ndarray, losses: np.ndarray, weight: float) -> np.ndarray:
-    """`shares * exp(weight * losses)`, in proportion. The exponents are shifted down to 0, so nothing overflows."""
+def _emphasise(shares: np.ndarray, burdens: np.ndarray, losses: np.ndarray, weight: float) -> None:
+    """Multiply `shares` in proportion to `exp(weight * losses)`. The exponents are moved below 0, so none overflows."""
     if losses.dtype == bool:
-        return shares * np.maximum(losses, math.exp(-weight))
-    return shares * np.exp(weight * (losses - losses.max()))
+        shares *= math.exp(-weight)
+        np.maximum(shares, burdens, out=shares)
+    else:
+        losses -= losses.max()
+        losses *= weight
+        shares *= np.exp(losses, out=losses)
 
 
 def boost(
@@ -59,11 +65,13 @@ def boost(
     members: list[Any] = []
     weights: list[float] = []
     errors, reason = [], RAN_OUT
+    burdens = np.empty_like(shares)  # Fresh memory for each step would take longer than the arithmetic.
     for seed in seeds:
-        shares = np.maximum(shares * (1 / shares.sum()), _LEAST_SHARE)
+        shares *= 1 / shares.sum()
+        np.maximum(shares, _LEAST_SHARE, out=shares)
         member, answers = learn(seed, shares)
         losses = losses_of(answers)
-        errors.append(error := float((shares * losses).sum()))
+        errors.append(error := float(np.multiply(shares, losses, out=burdens).sum()))
         if error == 0 or error >= 1 - 1 / n_classes - _ROUNDING:
             reason = CHANCE if error else PERFECT
             if reason == PERFECT or not members:
@@ -72,5 +80,5 @@ def boost(
             break
         members.append(member)
         weights.append(learning_rate * math.log((n_classes - 1) * (1 - error) / error))
-        shares = _emphasise(shares, losses, weights[-1])
+        _emphasise(shares, burdens, losses, weights[-1])
     return members, History(np.array(weights), np.array(errors), reason)

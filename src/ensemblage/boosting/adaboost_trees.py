@@ -15,7 +15,8 @@ from ensemblage.base.weights import class_weights
 from ensemblage.boosting.adaboost_members import Members, draw_counts
 from ensemblage.boosting.adaboost_rounds import Learn
 from ensemblage.columns import Matrix, Schema
-from ensemblage.engine.deep.series import Series, leaf_answers
+from ensemblage.engine.deep.answers import node_answers
+from ensemblage.engine.deep.series import Series
 from ensemblage.engine.median import weighted_medians
 from ensemblage.engine.native.threads import share
 from ensemblage.engine.predict import Predictor
@@ -25,10 +26,10 @@ from ensemblage.forests.tree import DecisionTree
 _ANSWERS_IN_CACHE, _ANSWERS_IN_MEMORY = 2**16, 2**22
 
 
-def tree_learner(tree: DecisionTree, training: Training, n_trees: int) -> Learn:
+def tree_learner(tree: DecisionTree, training: Training) -> Learn:
     check_parameters(tree, tree._allowed_parameters())
     problem = tree._problem(training, random=tree.splitter == "random", exact=False)
-    series, class_weight = Series(problem, n_trees, count_threads(None)), getattr(tree, "class_weight", None)
+    series, class_weight = Series(problem, count_threads(None)), getattr(tree, "class_weight", None)
 
     def learn(seed: int, shares: np.ndarray) -> tuple[NodeTable, np.ndarray]:
         if training.classes is None:
@@ -70,46 +71,50 @@ class TreeMembers(Members):
     def each_answer(self, table: Matrix) -> Iterator[np.ndarray]:
         at_once = 1 + _ANSWERS_IN_MEMORY // table.shape[0]
         for first in range(0, self.table.n_trees, at_once):
-            end = min(first + at_once, self.table.n_trees)
-            leaves = Predictor(self.table.trees(first, end), self.schema.level_counts).leaves(table, _threads(table))
-            for root, own in zip(self.table.starts[first:end, NODES], leaves.T, strict=True):
-                yield self._answers[root:].take(own)
+            some = self._answerer.table.trees(first, min(first + at_once, self.table.n_trees))
+            yield from Predictor(some, self.schema.level_counts, some.n_trees).sums(table, _threads(table)).T
 
     def votes(self, table: Matrix, width: int) -> np.ndarray:
         return self._voter.sums(table, _threads(table))
 
     def medians(self, table: Matrix) -> np.ndarray:
-        medians, at_once = np.empty(table.shape[0]), 1 + _ANSWERS_IN_CACHE // self.table.n_trees
-        predictor, answers, roots = self._predictor, self._answers, self.table.starts[:-1, NODES].copy()
+        medians, at_once, answerer = (
+            np.empty(table.shape[0]),
+            1 + _ANSWERS_IN_CACHE // self.table.n_trees,
+            self._answerer,
+        )
 
         def find_medians(first: int) -> None:
             rows = slice(first, first + at_once)
-            medians[rows] = weighted_medians(answers.take(predictor.leaves(table[rows], 1) + roots), self.weights)
+            medians[rows] = weighted_medians(answerer.sums(table[rows], 1), self.weights)
 
         share(find_medians, range(0, len(medians), at_once), _threads(table))
         return medians
 
-    @cached_property
-    def _answers(self) -> np.ndarray:
-        return leaf_answers(self.table, classify=self.classes is not None)
+    def _with_leaves(self, tests: np.ndarray, **changes: Any) -> NodeTable:
+        """The same splits. `tests` is by node."""
+        nodes = self.table.nodes.copy()
+        np.copyto(nodes[:, TEST], tests.view(np.int64), where=nodes[:, LINK] == 0)
+        return self.table._replace(nodes=nodes, **changes)
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self.table, self.schema.level_counts)
+    def _answerer(self) -> Predictor:
+        """Has a sum for each tree, which is just that tree's answer."""
+        table = self._with_leaves(node_answers(self.table, classify=self.classes is not None), width=1)
+        return Predictor(table, self.schema.level_counts, table.n_trees)
 
     @cached_property
     def _voter(self) -> Predictor:
-        """The same trees, with each leaf holding just its tree's weight, for the class that it chooses."""
-        table, roots = self.table, self.table.starts[:, NODES]
-        nodes, weights = table.nodes.copy(), np.repeat(self.weights, np.diff(roots))
-        if table.width == 1:
-            tests = (weights * self._answers).view(np.int64)
-        else:  # Each node gets one entry.
-            tests, starts = 1 << 32 | np.arange(len(nodes)) - np.repeat(roots[:-1], np.diff(roots)), table.starts.copy()
-            starts[:, ENTRIES] = roots
-            table = table._replace(starts=starts, entry_places=self._answers.astype(np.int32), entry_values=weights)
-        np.copyto(nodes[:, TEST], tests, where=nodes[:, LINK] == 0)
-        return Predictor(table._replace(nodes=nodes), self.schema.level_counts)
+        """Each leaf holds its tree's weight, for the class that it chooses."""
+        places, starts = node_answers(self.table, classify=True), self.table.starts.copy()
+        sizes = np.diff(starts[:, NODES])
+        weights = np.repeat(self.weights, sizes)
+        if self.table.width == 1:
+            return Predictor(self._with_leaves(weights * places), self.schema.level_counts)
+        starts[:, ENTRIES] = starts[:, NODES]  # One entry for each node.
+        spans = 1 << 32 | np.arange(len(places)) - np.repeat(starts[:-1, NODES], sizes)
+        table = self._with_leaves(spans, starts=starts, entry_places=places.astype(np.int32), entry_values=weights)
+        return Predictor(table, self.schema.level_counts)
 
     @cached_property
     def _views(self) -> list[DecisionTree]:

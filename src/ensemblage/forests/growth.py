@@ -16,8 +16,7 @@ from ensemblage.base.constraints import (
 )
 from ensemblage.base.training import Training
 from ensemblage.base.tree_model import TreeModel
-from ensemblage.engine.deep.forest import Problem
-from ensemblage.engine.deep.state import ABSOLUTE, DEVIANCE, SQUARED, Rules, Targets
+from ensemblage.engine.deep.state import ABSOLUTE, DEVIANCE, SQUARED, Problem, Rules, Targets
 from ensemblage.engine.deep.targets import class_targets, number_targets
 
 CLASS_CRITERIA = {"gini": SQUARED, "entropy": DEVIANCE, "log_loss": DEVIANCE}
@@ -65,6 +64,8 @@ class DeepTrees(TreeModel):
         n_rows, n_columns = training.matrix.shape
         min_leaf = rows_meant(self.min_samples_leaf, n_rows)
         directions = monotonic_directions(self.monotonic_cst, training)
+        targets = _targets(self.criterion, training)
+        unit = max(targets.impurity_unit, 5e-324)
         rules = Rules(
             random=random,
             exact=exact and not random,
@@ -73,13 +74,12 @@ class DeepTrees(TreeModel):
             min_split=max(rows_meant(self.min_samples_split, n_rows), 2 * min_leaf),
             min_leaf=min_leaf,
             min_weight_share=float(self.min_weight_fraction_leaf),
-            min_gain=float(self.min_impurity_decrease),
+            min_gain=float(self.min_impurity_decrease) / unit,
             max_leaves=int(min(self.max_leaf_nodes or 0, UNLIMITED)),
             is_monotonic=bool(directions.any()),
             directions=directions,
         )
-        targets, level_counts = _targets(self.criterion, training), training.schema.level_counts
-        return Problem(training.matrix, level_counts, targets, rules, float(self.ccp_alpha))
+        return Problem(training.matrix, training.schema.level_counts, targets, rules, float(self.ccp_alpha) / unit)
 
 
 def _targets(criterion: str, training: Training) -> Targets:

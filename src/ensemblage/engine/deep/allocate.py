@@ -19,13 +19,16 @@ from ensemblage.engine.deep.state import (
 from ensemblage.engine.native.lanes import LANES
 from ensemblage.engine.native.memory import frozen, scratch, zeroed
 from ensemblage.engine.sorting import DIGITS
+from ensemblage.engine.table import INLINE_LEVELS
 
 _FEWEST_BUCKET_BITS = 5
 _TILE_CELLS = 2**20  # A larger node takes fewer columns at a time.
 _EXACT_CELLS, _FINE_CELLS = 2**20, 2**14  # Candidates times channels.
 
 
-def new_draft(n_trees: int, n_rows: int, rules: Rules, n_words: int) -> Draft:
+def new_draft(n_trees: int, codes: Codes, rules: Rules) -> Draft:
+    n_rows, n_levels = codes.n_rows, int(codes.level_counts.max())
+    n_words = n_rows * (n_levels >= INLINE_LEVELS) + n_levels + 1  # A guess, unlike the other sizes.
     n_members, n_nodes = n_trees * n_rows + LOOK_AHEAD + LANES, 2 * n_trees * n_rows
     members = Members(
         starts=np.zeros(n_trees + 1, np.int64),

@@ -13,8 +13,6 @@ from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WOR
 from ensemblage.engine.thresholds import threshold_between
 from ensemblage.engine.values import Values, value_at
 
-_FEW_NODES = 2**10  # Aligning their arrays would take longer than writing them.
-
 
 @inlined
 def _put_in_level_order(draft: Draft, tree: int, impurity_unit: float, table: NodeTable, index: Index) -> None:
@@ -62,20 +60,41 @@ def _write_trees(
         write_averages(draft, tree, targets, values.n_rows, table, index)
 
 
+def new_table(targets: Targets, n_trees: int, n_nodes: int, n_members: int, n_words: int) -> tuple[NodeTable, Index]:
+    """Room for `write_table`, in flat arrays."""
+    n_leaves = (n_nodes + n_trees) // 2
+    n_entries = min(n_members * targets.n_outputs, n_leaves * targets.width)
+    table = blank_table(
+        targets.width, n_trees, (n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)), scratch
+    )
+    splits, leaves = np.empty((2, n_leaves), np.int32)
+    index = Index(scratch(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
+    return table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1)), index
+
+
+def write_table(
+    draft: Draft,
+    values: Values,
+    level_counts: np.ndarray,
+    targets: Targets,
+    rules: Rules,
+    seeds: np.ndarray,
+    table: NodeTable,
+    index: Index,
+) -> None:
+    """All but the words, which the draft has in their final form."""
+    _write_trees(draft, values, level_counts, targets, seeds, rules.random, table, index)
+    if targets.loss == ABSOLUTE or rules.is_monotonic:
+        revise_leaves(draft, targets, rules, values.n_rows, table, index)
+
+
 def finish(
     draft: Draft, values: Values, level_counts: np.ndarray, targets: Targets, rules: Rules, seeds: np.ndarray
 ) -> NodeTable:
-    n_trees, n_nodes, n_words = len(seeds), int(draft.node_starts[-1]), int(draft.word_starts[-1])
-    n_leaves = (n_nodes + n_trees) // 2
-    n_entries = min(int(draft.members.starts[-1]) * targets.n_outputs, n_leaves * targets.width)
-    sizes = n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)
-    allocate = np.empty if n_nodes < _FEW_NODES else scratch
-    table = blank_table(targets.width, n_trees, sizes, allocate)
+    n_nodes, n_members, n_words = (
+        int(ends[-1]) for ends in (draft.node_starts, draft.members.starts, draft.word_starts)
+    )
+    table, index = new_table(targets, len(seeds), n_nodes, n_members, n_words)
     table.words[:] = draft.words[:n_words]
-    flat = table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1))
-    splits, leaves = np.empty((2, n_leaves), np.int32)
-    index = Index(allocate(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
-    _write_trees(draft, values, level_counts, targets, seeds, rules.random, flat, index)
-    if targets.loss == ABSOLUTE or rules.is_monotonic:
-        revise_leaves(draft, targets, rules, values.n_rows, flat, index)
-    return table.trees(0, n_trees)
+    write_table(draft, values, level_counts, targets, rules, seeds, table, index)
+    return table._replace(starts=table.starts.reshape(-1, 4), nodes=table.nodes.reshape(-1, 2)).trees(0, len(seeds))

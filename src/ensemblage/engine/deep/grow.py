@@ -20,7 +20,6 @@ from ensemblage.engine.random import draw
 from ensemblage.engine.sorting import pop, push
 from ensemblage.engine.table import COLUMN_SHIFT, MISSING_RIGHT, OFFSET
 
-DONE, STOPPED, OUT_OF_WORDS = range(3)
 _LEAF = -1.0
 
 
@@ -109,8 +108,8 @@ def grow_trees(
     work: Work,
     rare: Rare | None,
     stop: np.ndarray,
-) -> int:
-    """Grow one tree per seed into the draft, until `stop[0]` is set."""
+) -> bool:
+    """Grow one tree per seed into the draft. Gives up, with False, once `stop[0]` is set or the words run out."""
     n_trees, most_words = len(seeds), len(draft.words) - len(work.level_numbers) // 32 - 1
     # Numba drops the branches for a `rare` of None only while that name is the argument itself.
     codes, targets, rules, seeds, draft, work, extra, stop = bare(
@@ -120,10 +119,8 @@ def grow_trees(
         tree = _plant(codes, rules, number, seeds[number], draft, work, extra)
         work.pending[0], n_pending, n_queued, end = tree.root, 1, 0, tree.root + 1
         while n_pending or (n_queued and end - tree.root < 2 * rules.max_leaves - 1):
-            if stop[0]:
-                return STOPPED
-            if draft.word_starts[number + 1] > most_words:
-                return OUT_OF_WORDS
+            if stop[0] or draft.word_starts[number + 1] > most_words:
+                return False
             if rare is not None and not n_pending:
                 n_queued -= 1
                 index = LOW - (pop(extra.heap, n_queued) & LOW)
@@ -144,4 +141,4 @@ def grow_trees(
                 n_pending += draft.size[child] > 1
             end += 2
         draft.node_starts[number + 1] = end
-    return DONE
+    return True

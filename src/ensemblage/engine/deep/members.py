@@ -54,7 +54,7 @@ def value_of(targets: Targets, members: Members, base: int, place: int) -> float
 
 
 @kernel
-def _list_members(weights: np.ndarray, n_rows: int, targets: Targets, members: Members) -> bool:
+def write_members(weights: np.ndarray, n_rows: int, targets: Targets, members: Members) -> bool:
     """Returns whether float32 holds every weight exactly."""
     n_trees = len(members.starts) - 1
     weights, targets, members = bare((weights, targets, members))
@@ -86,6 +86,6 @@ def list_members(weights: np.ndarray, targets: Targets, room: Members) -> Member
     """`weights` is by tree and row."""
     n_trees, n_rows = weights.shape
     members = room._replace(starts=room.starts[: n_trees + 1])
-    if _list_members(frozen(weights), n_rows, targets, members):
+    if write_members(frozen(weights), n_rows, targets, members):
         return members
     return members._replace(real_step=n_rows, real_weights=frozen(weights))

@@ -1,6 +1,6 @@
 """What the grower is given, what it works in, and what it leaves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,6 +48,16 @@ class Rules(NamedTuple):
     is_monotonic: bool
     directions: np.ndarray  # Per column: 1 if the leaf value must rise with it, -1 if it must fall, or 0.
     fine: bool = False  # Short of `exact`, try more thresholds than a forest needs.
+
+
+class Problem(NamedTuple):
+    """What trees are to learn, and how. `rules.min_gain` and `ccp_alpha` are in the targets' `impurity_unit`."""
+
+    matrix: Any
+    level_counts: np.ndarray
+    targets: Targets
+    rules: Rules
+    ccp_alpha: float
 
 
 class Members(NamedTuple):
