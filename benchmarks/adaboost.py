@@ -12,6 +12,7 @@ import importlib
 from statistics import geometric_mean, mean, median
 
 import tables
+from sklearn.metrics import log_loss
 from timing import median_seconds, own_process, print_header, print_row, seconds
 
 OURS = "ensemblage"
@@ -22,7 +23,7 @@ load = functools.cache(tables.load)
 
 
 def measure(library, folder, name, seed):
-    """Seconds to fit, seconds to predict, and the test score. scikit-learn gets its fastest input, untimed."""
+    """Seconds to fit and to predict, the test score and log loss. scikit-learn gets its fastest input, untimed."""
     split = load(folder, name, numbers_only=library != OURS)
     kind = getattr(
         importlib.import_module(MODULES[library]), "AdaBoostRegressor" if split.regression else "AdaBoostClassifier"
@@ -30,7 +31,8 @@ def measure(library, folder, name, seed):
     kind(n_estimators=2).fit(split.X[:999], split.y[:999]).predict(split.X_test[:999])
     model = kind(n_estimators=ROUNDS, random_state=seed)
     fit = seconds(model.fit, split.X, split.y) * ROUNDS / min(len(model) + 1, ROUNDS)  # A discarded member took time.
-    return fit, median_seconds(model.predict, split.X_test), model.score(split.X_test, split.y_test)
+    loss = 0 if split.regression else log_loss(split.y_test, model.predict_proba(split.X_test))
+    return fit, median_seconds(model.predict, split.X_test), model.score(split.X_test, split.y_test), loss
 
 
 def take_turns(folder, name, patience):
@@ -51,10 +53,12 @@ def main():
     parser.add_argument("--patience", type=float, default=10, help="a fit of more seconds than this is timed once")
     arguments = parser.parse_args()
     ratios = {"Fit": {}, "Prediction": {}}
-    print_header("Table", "Fit (s)", "scikit-learn", "Ratio", "Predict (ms)", "Ratio", "Score", "scikit-learn")
+    print_header(
+        "Table", "Fit (s)", "Theirs", "Ratio", "Predict (ms)", "Ratio", "Score", "Theirs", "Log loss", "Theirs"
+    )
     for name in arguments.tables or [*tables.tasks(arguments.folder), *tables.SYNTHETIC]:
         runs = take_turns(arguments.folder, name, arguments.patience)
-        fits, predictions, scores = ([[run[i] for run in own] for own in runs] for i in range(3))
+        fits, predictions, scores, losses = ([[run[i] for run in own] for own in runs] for i in range(4))
         fits, predictions = list(map(median, fits)), list(map(median, predictions))
         fit = ratios["Fit"][name] = fits[1] / fits[0]
         prediction = ratios["Prediction"][name] = predictions[1] / predictions[0]
@@ -65,6 +69,7 @@ def main():
             f"{1000 * predictions[0]:.1f}",
             f"**{prediction:.1f}**",
             *(f"{mean(own):.4f}" for own in scores),
+            *(f"{mean(own):.3f}" if any(own) else "" for own in losses),
         )
     print_header("Against scikit-learn", "Geometric mean", "Worst table")
     for job, own in ratios.items():

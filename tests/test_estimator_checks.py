@@ -1,7 +1,14 @@
 from catalogue import ESTIMATORS
+from sklearn.linear_model import Ridge
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ensemblage import AdaBoostRegressor
+from ensemblage import AdaBoostClassifier, AdaBoostRegressor
+
+AROUND_OTHERS = [
+    AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=3),
+    AdaBoostRegressor(Ridge(), n_estimators=3),
+]
 
 
 def expected_failures(estimator):
@@ -11,6 +18,6 @@ def expected_failures(estimator):
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
+@parametrize_with_checks([*ESTIMATORS, *AROUND_OTHERS], expected_failed_checks=expected_failures)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

@@ -24,7 +24,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from ensemblage import AdaBoostClassifier, AdaBoostRegressor, DecisionTreeClassifier, DecisionTreeRegressor
+from ensemblage.boosting import adaboost_trees
 from ensemblage.boosting.adaboost_members import draw_counts
+from ensemblage.engine.deep import series
 from ensemblage.engine.median import weighted_medians
 
 LOSSES = {"linear": lambda e: e, "square": lambda e: e**2, "exponential": lambda e: 1 - np.exp(-e)}
@@ -143,6 +145,21 @@ def test_a_stage_is_the_model_with_fewer_members(model, n_classes):
         assert_array_equal(list(getattr(models[-1], f"staged_{name}")(X)), [getattr(each, name)(X) for each in models])
 
 
+@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
+def test_large_tables_go_in_parts_and_on_threads_to_the_same_result(kind, monkeypatch):
+    X, signal = mixed()
+
+    def results():
+        model = kind(n_estimators=7, random_state=0).fit(X, target(kind(), signal))
+        return model.predict(X), *model.staged_predict(X)
+
+    expected = results()
+    monkeypatch.setattr(series, "_BRIEF_VISITS", 0)
+    monkeypatch.setattr(adaboost_trees, "_ANSWERS_IN_CACHE", 500)
+    monkeypatch.setattr(adaboost_trees, "_ANSWERS_IN_MEMORY", 500)
+    assert_array_equal(results(), expected)
+
+
 @given(st.data(), st.integers(1, 20))
 def test_weighted_medians(data, width):
     cells = st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0.0, 1.0, 5e-324])
@@ -176,6 +193,11 @@ class TestStoppingAndProbabilities:
         for values in (model.estimator_weights_, model.estimator_errors_, answers(model, X)):
             assert np.isfinite(values).all()
         assert (model.stop_reason_ == "n_estimators") == (len(model) == 1000)
+
+    @pytest.mark.filterwarnings("error")
+    def test_targets_whose_difference_overflows(self):
+        X, signal = numbers(100)
+        assert np.isfinite(AdaBoostRegressor(random_state=0).fit(X, np.tanh(signal) * 1.7e308).predict(X)).all()
 
     def test_a_member_at_chance_is_discarded_and_its_error_kept(self):
         model = AdaBoostClassifier(n_estimators=3).fit(np.zeros((7, 1)), [0, 0, 0, 0, 1, 1, 1])

@@ -140,7 +140,7 @@ class AdaBoostRegressor(RegressorMixin, AdaBoost):
         return {**super()._allowed_parameters(), "loss": may_be.one_of(*REGRESSION_LOSSES)}
 
     def _boost(self, learn: Learn, training: Training, seeds: np.ndarray) -> tuple[list[Any], History]:
-        losses_of = partial(regression_losses, y=training.y[:, 0], loss=self.loss)
+        losses_of = partial(regression_losses, half_y=training.y[:, 0] / 2, loss=self.loss)
         members, history = boost(learn, losses_of, 2, training, seeds, self.learning_rate)
         if history.stop_reason == PERFECT:  # Numbers that can be met exactly have no noise, so that member decides.
             history.weights[-1] = history.weights.sum()

@@ -35,8 +35,9 @@ class History(NamedTuple):
     stop_reason: str
 
 
-def regression_losses(answers: np.ndarray, y: np.ndarray, loss: str) -> np.ndarray:
-    errors = np.subtract(answers, y, out=answers)
+def regression_losses(answers: np.ndarray, half_y: np.ndarray, loss: str) -> np.ndarray:
+    errors = np.multiply(answers, 0.5, out=answers)  # The difference of halves cannot overflow.
+    errors -= half_y
     np.abs(errors, out=errors)
     return REGRESSION_LOSSES[loss](np.divide(errors, errors.max() or 1, out=errors))
 
@@ -79,6 +80,6 @@ def boost(
                 weights.append(1.0)  # The formula has no finite, positive answer.
             break
         members.append(member)
-        weights.append(learning_rate * math.log((n_classes - 1) * (1 - error) / error))
+        weights.append(float(learning_rate) * math.log((n_classes - 1) * (1 - error) / error))
         _emphasise(shares, burdens, losses, weights[-1])
     return members, History(np.array(weights), np.array(errors), reason)
