@@ -12,9 +12,12 @@ AROUND_OTHERS = [
 
 
 def expected_failures(estimator):
-    if not (estimator.get_params().get("bootstrap") or isinstance(estimator, AdaBoostRegressor)):
+    if estimator.get_params().get("bootstrap") or isinstance(estimator, AdaBoostRegressor):
+        reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
+    elif isinstance(getattr(estimator, "estimator", None), DecisionTreeClassifier):
+        reason = "In scikit-learn's trees, the rounding of the weights settles ties between splits."
+    else:
         return {}
-    reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
