@@ -12,6 +12,6 @@ def warm_up() -> None:
     X = np.arange(40.0).reshape(20, 2)
     y = X[:, 0] // 14
     for kind in (AdaBoostClassifier, AdaBoostRegressor):
-        kind(n_estimators=2, random_state=0).fit(X, y).predict(X)
+        kind(n_estimators=2, random_state=0).fit(X, y, sample_weight=X[:, 1]).predict(X)
     GradientBoostingClassifier(n_estimators=2, subsample=0.5).fit(sparse.csr_array(X), y).apply(X)
     GradientBoostingRegressor(n_estimators=50, loss="huber").fit(X, y).predict(np.tile(X, (500, 1)))
