@@ -27,7 +27,8 @@ MAX_BIN_ROWS = 2**26 // 3  # In a histogram, whose cells are numbered with 31 bi
 
 _SAMPLE_ROWS = 200_000
 _ROWS_AT_ONCE = 256
-_FEWEST_CELLS, _MOST_CELLS = 2**14, 2**23  # Per task.
+_FEWEST_CELLS, _MOST_CELLS = 2**14, 2**20  # Per task.
+_CELLS_PER_NON_ZERO = 12  # A sparse table this full is quicker to fit as bytes, which take about twice its room.
 
 STRIP = np.dtype(
     [(name, np.int64) for name in ("column", "n_bins", "first_level", "first_top", "zero_bin", "first_cell")],
@@ -66,12 +67,12 @@ def _bin_of(strip: Any, tops: np.ndarray, value: float) -> int:
 
 
 @kernel
-def _bin_rows(values: Values, first: int, end: int, offset: int, bins: Bins, row_bytes: np.ndarray) -> None:
+def _bin_rows(values: Values, offset: int, bins: Bins, row_bytes: np.ndarray) -> None:
     values, bins, row_bytes = bare((values, bins, row_bytes))
-    for low in range(first, end, _ROWS_AT_ONCE):
+    for low in range(0, values.n_rows, _ROWS_AT_ONCE):
         for number in range(bins.n_strips):
             strip, (at, step) = bins.strips[number], word_place(bins, number // LANES)
-            for row in range(low, minimum(low + _ROWS_AT_ONCE, end)):
+            for row in range(low, minimum(low + _ROWS_AT_ONCE, values.n_rows)):
                 value = dense_value(values, row, strip.column)
                 if strip.first_level == NUMBERS:
                     byte = _bin_of(strip, bins.tops, value)
@@ -154,12 +155,14 @@ def _bin_sparse(matrices: Sequence[Any], bins: Bins) -> Bins:
     return bins._replace(row_cells=cells.astype(np.int32))
 
 
-def _bin_dense(matrix: np.ndarray, offset: int, bins: Bins, threads: int) -> None:
-    values, n_rows, row_bytes = values_of(matrix, True), len(matrix), bins.row_words.view(np.uint8)
-    step = -(-n_rows // count_tasks(n_rows * max(bins.n_strips, 1), _FEWEST_CELLS, _MOST_CELLS, threads))
+def _bin_dense(matrix: Any, offset: int, bins: Bins, threads: int) -> None:
+    n_rows, n_columns = matrix.shape
+    step = -(-n_rows // count_tasks(n_rows * n_columns, _FEWEST_CELLS, _MOST_CELLS, threads))
 
     def bin_rows(first: int) -> None:
-        _bin_rows(values, first, min(first + step, n_rows), offset, bins, row_bytes)
+        block = matrix[first : first + step]
+        values = values_of(block if isinstance(block, np.ndarray) else block.toarray(), True)
+        _bin_rows(values, offset + first, bins, bins.row_words.view(np.uint8))
 
     share(bin_rows, range(0, n_rows, step), threads)
 
@@ -181,11 +184,12 @@ def bin_table(
         min_leaf = 1  # What is rare in a sample may still fill a leaf.
     edges = find_edges(matrix, sample, max_bins, min_leaf, threads)
     listed = _list_strips(matrix, level_counts, edges, min_level)
+    is_sparse = is_sparse and matrix.nnz * _CELLS_PER_NON_ZERO < matrix.shape[0] * len(listed)
     bins = _arrange(listed, edges.tops, sum(each.shape[0] for each in matrices), is_sparse)
     if is_sparse:
         return _bin_sparse(matrices, bins)
     offset = 0
     for each in matrices:
         _bin_dense(each, offset, bins, threads)
-        offset += len(each)
+        offset += each.shape[0]
     return bins

@@ -20,7 +20,7 @@ BINS, KEYS, RANKS = range(0, 3 * LEVEL_ROOM, LEVEL_ROOM)  # The fields of `own.l
 
 _PRIOR_ROWS = 10.0
 _LUCK = 1.3  # Of many nodes and strips, the best has more than the average share of noise.
-_LEAST_TRUST = 0.02  # Still splits a node that nothing else can.
+_LEAST_TRUST, _FEW_LEVELS = 0.02, 32  # A few levels can still split a node that nothing else can.
 
 
 @helper
@@ -48,6 +48,10 @@ def order_levels(
         between += excess * excess / maximum(hessian, 1)
         bits = as_int(view(np.float32(excess / (hessian + prior)), np.int32))
         levels[KEYS + i] = (bits ^ (bits >> 31) & 0x7FFFFFFF) & ~0xFF | i  # Distinct, and ordered as the floats are.
+    freedom = maximum(count - (rest_rows == 0) - 2, 0)  # Two levels are no freer than a threshold.
+    trust = 1 - _LUCK * noise * freedom / between
+    if count > _FEW_LEVELS and not trust > _LEAST_TRUST:
+        return 0, _LEAST_TRUST
     for first in range(0, count, LANES):
         keys, ranks = load(levels, KEYS + first), full(0, np.int32)
         for i in range(count):
@@ -59,5 +63,4 @@ def order_levels(
         own.tile[to + ROWS] = histogram[cell + ROWS]
     to = levels[RANKS] * BIN_STEP + at % LANES
     own.tile[to + GRADIENT], own.tile[to + HESSIAN], own.tile[to + ROWS] = rest_gradient, rest_hessian, rest_rows
-    freedom = maximum(count - (rest_rows == 0) - 2, 0)  # Two levels are no freer than a threshold.
-    return count, maximum(1 - _LUCK * noise * freedom / between, _LEAST_TRUST)
+    return count, maximum(trust, _LEAST_TRUST)
