@@ -48,8 +48,8 @@ class Settings(NamedTuple):
     sets: np.ndarray | None = None  # By set and column.
 
 
-def _padded(parts: list[np.ndarray], size: int) -> np.ndarray:
-    array = np.zeros(size)
+def _padded(parts: list[np.ndarray], size: int, dtype: type = np.float64) -> np.ndarray:
+    array: np.ndarray = np.zeros(size, dtype)
     np.concatenate(parts, out=array[: sum(map(len, parts))])
     return array
 
@@ -68,7 +68,9 @@ class Descent:
     ) -> None:
         self.training, self.validation, self.settings = training, validation, settings
         self.seed, self.threads, self.tables = seed, threads, list[NodeTable]()
-        self.learning: slice | np.ndarray = slice(len(training.y)) if held is None else np.flatnonzero(~held)
+        self.learning: slice | np.ndarray = (
+            slice(len(training.y)) if held is None else np.flatnonzero(~held).astype(np.int32)
+        )
         self.matrices = [training.matrix, *([validation.matrix] if validation else [])]
         self.n_rows = sum(matrix.shape[0] for matrix in self.matrices)
         y, weights = training.y[self.learning, 0], training.weights
@@ -120,7 +122,8 @@ class Descent:
             n_rows=size,
             n_outputs=n_outputs,
             is_weighted=is_weighted,
-            y=_padded(ys, size),
+            y=np.empty(0) if training.classes else _padded(ys, size),
+            labels=_padded(ys, size, np.int16) if training.classes else np.empty(0, np.int16),
             weights=_padded(filled, size) if is_weighted else np.empty(0),
             roles=roles,
             scores=np.zeros(n_outputs * size),

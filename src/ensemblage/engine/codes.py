@@ -165,11 +165,15 @@ def _encode_sparse(matrix: Any, ways: np.ndarray, level_counts: np.ndarray, thre
     )
 
 
+def check_row_count(n_rows: int) -> None:
+    if n_rows > MAX_ROWS:
+        raise ValueError(f"X has {n_rows:,} rows, and one fit takes at most {MAX_ROWS:,}.")
+
+
 def encode(matrix: Any, level_counts: np.ndarray, *, spaced: bool, threads: int) -> Codes:
     """Encode a matrix that `values_of` accepts. `level_counts` is 0 for a column of numbers."""
     n_rows, n_columns = map(int, matrix.shape)
-    if n_rows > MAX_ROWS:
-        raise ValueError(f"X has {n_rows:,} rows, and one fit takes at most {MAX_ROWS:,}.")
+    check_row_count(n_rows)
     level_counts = np.array(level_counts, np.int32)
     ways = np.where(level_counts > 0, _LEVEL, _SPACED if spaced else _RANK)
     if not isinstance(matrix, np.ndarray):

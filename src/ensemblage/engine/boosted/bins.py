@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemblage.engine.boosted.edges import MAX_BINS, Edges, find_edges
+from ensemblage.engine.codes import check_row_count
 from ensemblage.engine.native.jit import inlined, kernel
 from ensemblage.engine.native.lanes import LANES, minimum, where
 from ensemblage.engine.native.machine import as_int, bare
@@ -178,6 +179,7 @@ def bin_table(
 ) -> Bins:
     """Bin the rows of the `matrices`, all dense or all sparse, by edges from the given `rows` of the first."""
     matrix = matrices[0]
+    check_row_count(n_rows := sum(each.shape[0] for each in matrices))
     is_sparse = values_of(matrix, bool(level_counts.any())).storage == SPARSE
     sample = _sample(matrix.shape[0], rows)
     if sample is not rows:
@@ -185,7 +187,7 @@ def bin_table(
     edges = find_edges(matrix, sample, max_bins, min_leaf, threads)
     listed = _list_strips(matrix, level_counts, edges, min_level)
     is_sparse = is_sparse and matrix.nnz * _CELLS_PER_NON_ZERO < matrix.shape[0] * len(listed)
-    bins = _arrange(listed, edges.tops, sum(each.shape[0] for each in matrices), is_sparse)
+    bins = _arrange(listed, edges.tops, n_rows, is_sparse)
     if is_sparse:
         return _bin_sparse(matrices, bins)
     offset = 0

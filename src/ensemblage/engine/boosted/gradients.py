@@ -47,9 +47,7 @@ def measure_shard(problem: Problem, is_newton: bool, work: Work, shard: int) -> 
     sizes = squares = hessians = full(0.0, np.float64)
     most_gradient = most_hessian = full(0.0, np.float32)
     for row in range(first, end, LANES):
-        score, y = load(problem.scores, output * problem.n_rows + row), load(problem.y, row)
-        normaliser = load(problem.normalisers, row) if problem.n_outputs > 1 else score
-        gradient, hessian = derivatives(problem.loss, output, score, y, normaliser)
+        gradient, hessian = derivatives(problem, output, None, row)
         weights = astype(load(problem.weights, row), np.float32) if problem.is_weighted else full(1.0, np.float32)
         weights = where(load(problem.roles, row) == IN_BAG, weights, 0.0)
         gradient, hessian = gradient * weights, hessian * weights if is_newton else weights

@@ -41,13 +41,11 @@ def sum_leaves(problem: Problem, work: Work, shard: int) -> None:
         span = work.spans[span_at(work, shard, 0, index)]
         gradients = hessians = weights = squares = full(0.0, np.float64)
         for i in range(span & LOW, span >> 32, LANES):
-            score = gather_at(problem.scores, output * problem.n_rows, 1, members, i)
-            normaliser = gather_at(problem.normalisers, 0, 1, members, i) if problem.n_outputs > 1 else score
-            y = gather_at(problem.y, 0, 1, members, i)
             if problem.loss.kind == SQUARED:  # Rounding here would depend on the target's units.
+                score, y = gather_at(problem.scores, 0, 1, members, i), gather_at(problem.y, 0, 1, members, i)
                 gradient, hessian = held_error(problem.loss, score, y), full(1.0, np.float64)
             else:
-                singles = derivatives(problem.loss, output, score, y, normaliser)
+                singles = derivatives(problem, output, members, i)
                 gradient, hessian = astype(singles[0], np.float64), astype(singles[1], np.float64)
             weight = gather_at(problem.weights, 0, 1, members, i) if problem.is_weighted else full(1.0, np.float64)
             weight = where(lane_numbers() < (span >> 32) - i, weight, 0.0)

@@ -1,29 +1,44 @@
 """Each loss's derivatives and value, eight rows at a time, in the loss's unit."""
 
+from typing import Any
+
 import numpy as np
 
 from ensemblage.engine.boosted.state import HELD_OUT, IN_BAG, OUT_OF_BAG, Loss, Problem
 from ensemblage.engine.native.jit import inlined, kernel
-from ensemblage.engine.native.lanes import LANES, Lanes, astype, full, load, maximum, minimum, store, total, where
+from ensemblage.engine.native.lanes import (
+    LANES,
+    Lanes,
+    astype,
+    full,
+    gather_at,
+    load,
+    maximum,
+    minimum,
+    store,
+    total,
+    where,
+)
 from ensemblage.engine.native.machine import bare
 from ensemblage.engine.native.powers import exp, log
 
-# Huber's loss is SQUARED with a finite delta, and absolute error is PINBALL with both slopes 1.
+# Huber's loss is SQUARED with a finite delta, and absolute error is PINBALL with both slopes 1. The last three read
+# labels, and the others read y.
 SQUARED, PINBALL, POISSON, GAMMA, LOGISTIC, EXPONENTIAL, SOFTMAX = range(7)
 
 
 @inlined
-def _exponent(loss: Loss, score: Lanes, y: Lanes) -> Lanes:
-    if loss.kind == POISSON:
-        return astype(score - loss.centre, np.float32)
-    if loss.kind == GAMMA:
-        return astype(loss.centre - score, np.float32)
-    return astype(score, np.float32) * _sign(y)  # Positive where the wrong class leads.
+def _eight_of(array: np.ndarray, base: int, members: Any, first: int) -> Lanes:
+    """From `array[base:]`: the rows from `first` if `members` is None, or else those listed from there."""
+    if members is None:
+        return load(array, base + first)
+    return gather_at(array, base, 1, members, first)
 
 
 @inlined
-def _sign(y: Lanes) -> Lanes:
-    return 1.0 - 2.0 * astype(y, np.float32)
+def _signs(labels: Lanes) -> Lanes:
+    """Times a score, these are positive where the wrong class leads."""
+    return 1.0 - 2.0 * astype(astype(labels, np.int32), np.float32)
 
 
 @inlined
@@ -33,49 +48,55 @@ def held_error(loss: Loss, score: Lanes, y: Lanes) -> Lanes:
 
 
 @inlined
-def derivatives(loss: Loss, output: int, score: Lanes, y: Lanes, normaliser: Lanes) -> tuple[Lanes, Lanes]:
+def _power(loss: Loss, score: Lanes) -> Lanes:
+    """The prediction under a log link, or for GAMMA its reciprocal."""
+    return exp(astype(score - loss.centre if loss.kind == POISSON else loss.centre - score, np.float32))
+
+
+@inlined
+def derivatives(problem: Problem, output: int, members: Any, first: int) -> tuple[Lanes, Lanes]:
     """The gradient and hessian in float32. Losses without curvature get 1, which makes a step the mean gradient."""
-    one = full(1.0, np.float32)
+    loss, score = problem.loss, _eight_of(problem.scores, output * problem.n_rows, members, first)
+    if loss.kind >= LOGISTIC:
+        labels = _eight_of(problem.labels, 0, members, first)
+        if loss.kind == SOFTMAX:
+            chance = minimum(exp(astype(score - _eight_of(problem.normalisers, 0, members, first), np.float32)), 1.0)
+            return where(labels == output, chance - 1.0, chance), chance * (1.0 - chance)
+        signs = _signs(labels)
+        odds = exp(astype(score, np.float32) * signs)
+        right = 1.0 / (1.0 + odds) if loss.kind == LOGISTIC else full(1.0, np.float32)
+        return odds * signs * right, odds * right * right
+    y, one = _eight_of(problem.y, 0, members, first), full(1.0, np.float32)
     if loss.kind == SQUARED:
         return astype(held_error(loss, score, y), np.float32), one
     if loss.kind == PINBALL:
         return where(score > y, one * loss.above, where(score < y, one * -loss.below, 0.0)), one
-    if loss.kind == SOFTMAX:
-        chance = minimum(exp(astype(score - normaliser, np.float32)), 1.0)
-        return where(astype(y, np.float32) == output, chance - 1.0, chance), chance * (1.0 - chance)
-    power = exp(_exponent(loss, score, y))
-    if loss.kind == LOGISTIC:
-        right = 1.0 / (1.0 + power)
-        return power * _sign(y) * right, power * right * right
-    if loss.kind == EXPONENTIAL:
-        return power * _sign(y), power
-    target = astype(y * (1 / loss.unit), np.float32)
-    if loss.kind == POISSON:
-        return power - target, power
-    return 1.0 - target * power, target * power
+    power, target = _power(loss, score), astype(y * (1 / loss.unit), np.float32)
+    return (power - target, power) if loss.kind == POISSON else (1.0 - target * power, target * power)
 
 
 @inlined
 def _values(problem: Problem, row: int) -> Lanes:
-    loss, score, y = problem.loss, load(problem.scores, row), load(problem.y, row)
+    loss, score = problem.loss, load(problem.scores, row)
     if loss.kind == SOFTMAX:
+        labels = load(problem.labels, row)
         for output in range(1, problem.n_outputs):
-            score = where(y == output, load(problem.scores, output * problem.n_rows + row), score)
+            score = where(labels == output, load(problem.scores, output * problem.n_rows + row), score)
         return load(problem.normalisers, row) - score
-    error = (score - y) * (1 / loss.unit)
+    if loss.kind >= LOGISTIC:
+        lead = astype(score, np.float32) * _signs(load(problem.labels, row))
+        if loss.kind == EXPONENTIAL:
+            return astype(exp(lead), np.float64)
+        return astype(maximum(lead, 0.0) + log(1.0 + exp(minimum(lead, 0.0 - lead))), np.float64)
+    y = load(problem.y, row)
+    error, target = (score - y) * (1 / loss.unit), y * (1 / loss.unit)
     if loss.kind == SQUARED:
         held = held_error(loss, score, y)
         return held * (error - held * 0.5)
     if loss.kind == PINBALL:
         return maximum(error * loss.above, error * -loss.below)
-    exponent = _exponent(loss, score, y)
-    if loss.kind == LOGISTIC:
-        return astype(maximum(exponent, 0.0) + log(1.0 + exp(minimum(exponent, 0.0 - exponent))), np.float64)
-    power = astype(exp(exponent), np.float64)
-    y *= 1 / loss.unit
-    if loss.kind == POISSON:
-        return power - y * score
-    return power if loss.kind == EXPONENTIAL else score + y * power
+    power = astype(_power(loss, score), np.float64)
+    return power - target * score if loss.kind == POISSON else score + target * power
 
 
 @kernel

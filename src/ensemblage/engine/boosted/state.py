@@ -64,7 +64,8 @@ class Problem(NamedTuple):
     n_rows: int
     n_outputs: int
     is_weighted: bool
-    y: np.ndarray
+    y: np.ndarray  # Empty for classes,
+    labels: np.ndarray  # which are here, in 16 bits.
     weights: np.ndarray
     roles: np.ndarray
     scores: np.ndarray  # [output, row]
