@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from ensemblage import ExtraTreesRegressor
 from ensemblage.engine import predict
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.sieve.plan import MOST_LEAVES
@@ -156,6 +158,17 @@ def test_each_threshold_of_a_column_is_answered(n_thresholds, dtype):
     X = rng.normal(0, 2, size=(1001, 1)).astype(dtype)
     sums = Predictor(table_of(trees), np.zeros(1, np.int32)).sums(X, 1)
     assert_array_equal(sums, naive_sums(trees, X, np.zeros((len(X), 1))))
+
+
+def test_grown_trees_with_categories_are_sifted_as_they_are_walked():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=2000), "few": rng.integers(9, size=2000), "many": np.arange(2000) % 300})
+    X = X.astype({"few": "category", "many": "category"}).mask(rng.random(X.shape) < 0.1)
+    forest = ExtraTreesRegressor(20, max_depth=6, random_state=0).fit(X[:1000], rng.normal(size=1000))
+    walked = np.concatenate([forest.predict(X[first : first + 10]) for first in range(0, 2000, 10)])
+    assert forest._predictor._plan is None
+    assert_array_equal(forest.predict(X), walked)
+    assert forest._predictor._plan is not None
 
 
 def test_the_way_that_rows_are_divided_up_changes_nothing(model, monkeypatch):

@@ -60,10 +60,9 @@ class Predictor:
         `skip` has a bit by tree and row (little end first), set where the tree is left out.
         """
         values = self._read(matrix)
-        sums = np.zeros((values.n_rows, self._trees.n_sums))
-        if start is not None:
-            sums[:] = start
-        if skip is None and (plan := self._plan_for(values)):
+        shape = values.n_rows, self._trees.n_sums
+        sums = np.zeros(shape) if start is None else np.full(shape, start, np.float64)
+        if values.n_rows >= _FEWEST_SIFTED_ROWS and skip is None and (plan := self._plan_for(values)):
             _sift(plan, values, threads, sums.reshape(-1))
         else:
             self._walk(values, threads, _NO_SKIP if skip is None else frozen(skip), sums.reshape(-1), _NO_LEAVES)
@@ -86,7 +85,7 @@ class Predictor:
 
         Threads that race here may make it twice, or walk once more, and get the same sums.
         """
-        if values.n_rows < _FEWEST_SIFTED_ROWS or values.storage == SPARSE:
+        if values.storage == SPARSE:
             return None
         if (rows_left := self._rows_until_plan) > 0:
             if values.n_rows >= rows_left:
@@ -97,8 +96,8 @@ class Predictor:
 
     def _walk(self, values: Values, threads: int, skip: np.ndarray, sums: np.ndarray, leaves: np.ndarray) -> None:
         trees = self._trees
-        n_walks = values.n_rows * trees.n_trees
-        task_rows = math.ceil(values.n_rows / count_tasks(n_walks, _FEWEST_WALKS, _MOST_WALKS, threads))
+        n_tasks = count_tasks(values.n_rows * trees.n_trees, _FEWEST_WALKS, _MOST_WALKS, threads)
+        task_rows = math.ceil(values.n_rows / n_tasks)
         rows_at_once = min(task_rows, 1 + _KEYS_AT_ONCE // (values.n_columns + 1))
         n_keys = 2 * rows_at_once * (values.n_columns + 1)
 

@@ -30,6 +30,7 @@ class Room(NamedTuple):
 
 
 def make_room(plan: Plan) -> Room:
+    """Cut from one allocation, which matters to a small batch."""
     nodes = 7 * BLOCK + _TREES_AT_ONCE * _WORDS
     answers = nodes + 4 * plan.n_leaves * LANES
     words = scratch(answers + plan.questions.n_answers * LANES, np.int32)
