@@ -5,7 +5,6 @@ python benchmarks/footprint.py FOLDER
 
 import os
 import pickle
-import re
 import subprocess
 import sys
 import tempfile
@@ -14,31 +13,26 @@ from statistics import median
 
 import sklearn.ensemble
 import tables
-from timing import THREADS, own_process, print_header, print_row, seconds
+from timing import THREADS, own_process, peak_bytes, print_header, print_row, seconds
 
 import ensemblage
 
 FIRST_STEPS = """
-from {} import RandomForestClassifier
+from {0} import {1}
 import numpy
-X = numpy.random.default_rng(0).normal(size=(200, 5))
-RandomForestClassifier().fit(X, X[:, 0] > 0).predict(X)
+X = numpy.random.default_rng(0).normal(size=({2}, 5))
+{1}().fit(X, X[:, 0] > 0).predict(X)
 """
-
-
-def resident_bytes(field):
-    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def working_memory(name):
     """The peak of resident memory during a fit, less what was there before and less the model; and the model."""
     split, kind = tables.load(None, "synthetic_1m", numbers_only=True), getattr(ensemblage, name)
     kind(2).fit(split.X[:999], split.y[:999])
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = resident_bytes("VmRSS")
-    model = kind(100, n_jobs=THREADS, random_state=0).fit(split.X, split.y)
+    model = kind(100, n_jobs=THREADS, random_state=0)
+    peak = peak_bytes(model.fit, split.X, split.y)
     size = sum(getattr(part, "nbytes", 0) for part in model._predictor.table)
-    return resident_bytes("VmHWM") - before - size, size, split.X.size * 8
+    return peak - size, size, split.X.size * 8
 
 
 def file_sizes(folder, name, path):
@@ -52,8 +46,8 @@ def file_sizes(folder, name, path):
     return sizes
 
 
-def start_up(module, cache):
-    command = [sys.executable, "-c", FIRST_STEPS.format(module)]
+def start_up(module, cache, name="RandomForestClassifier", n_rows=200):
+    command = [sys.executable, "-c", FIRST_STEPS.format(module, name, n_rows)]
     return seconds(lambda: subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True))
 
 

@@ -9,7 +9,14 @@ import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.model_selection import train_test_split
 
-SYNTHETIC = {"synthetic_100k": 100_000, "synthetic_1m": 1_000_000}
+# Rows, columns and classes.
+SYNTHETIC = {"synthetic_100k": (100_000, 28, 2), "synthetic_1m": (1_000_000, 28, 2)}
+MORE_SYNTHETIC = {
+    "synthetic_1k": (1000, 28, 2),
+    "synthetic_5m": (5_000_000, 28, 2),
+    "synthetic_wide": (10_000, 2000, 2),
+    "synthetic_classes": (200_000, 40, 7),
+}
 
 
 class Split(NamedTuple):
@@ -33,13 +40,23 @@ def as_numbers(frame):
     return np.ascontiguousarray(coded.fillna(coded.median()), dtype=np.float32)
 
 
+def with_codes(split):
+    """For peers that know gaps and categories: float32 by rows, with text as codes; and the columns that were text."""
+    if isinstance(split.X, np.ndarray):
+        return split, []
+    frame = pd.concat([split.X, split.X_test])
+    text = frame.select_dtypes(exclude="number").columns
+    coded = frame.assign(**{name: frame[name].astype("category").cat.codes.replace(-1, np.nan) for name in text})
+    X, X_test = np.split(np.ascontiguousarray(coded, dtype=np.float32), [len(split.X)])
+    return split._replace(X=X, X_test=X_test), frame.columns.get_indexer(text).tolist()
+
+
 def load(folder, name, *, numbers_only):
     """A table with a quarter held out. It stays a DataFrame if it has text or gaps, unless `numbers_only`."""
-    if name in SYNTHETIC:
-        rows = SYNTHETIC[name]
-        X, y = make_classification(
-            rows + rows // 4, 28, n_informative=14, n_redundant=4, n_clusters_per_class=8, flip_y=0.05, random_state=0
-        )
+    if shape := (SYNTHETIC | MORE_SYNTHETIC).get(name):
+        rows, columns, n_classes = shape
+        mixture = {"n_informative": 14, "n_redundant": 4, "n_clusters_per_class": 8, "flip_y": 0.05}
+        X, y = make_classification(rows + rows // 4, columns, n_classes=n_classes, random_state=0, **mixture)
         X = X.astype(np.float32)
         return Split(X[:rows], X[rows:], y[:rows], y[rows:], regression=False)
     X = pd.read_parquet(Path(folder) / f"{name}.parquet")

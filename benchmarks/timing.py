@@ -1,9 +1,11 @@
-"""Clocks, and processes that keep each library's threads and memory to itself."""
+"""Clocks, a gauge of memory, and processes that keep each library's threads and memory to itself."""
 
 import multiprocessing
+import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 THREADS = 2
 
@@ -20,6 +22,18 @@ def median_seconds(call, *arguments):
     while len(times) < 3 or sum(times) < 0.2:
         times.append(seconds(call, *arguments))
     return statistics.median(times)
+
+
+def _resident_bytes(field):
+    return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def peak_bytes(call, *arguments):
+    """The peak of resident memory during a call, less what was there before. Needs Linux."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _resident_bytes("VmRSS")
+    call(*arguments)
+    return _resident_bytes("VmHWM") - before
 
 
 def own_process():

@@ -26,11 +26,17 @@ def problem(criterion, n_rows=500):
 @pytest.mark.parametrize("ours", ESTIMATORS, ids=lambda model: type(model).__name__)
 def test_parameters_defaults_methods_and_attributes(ours):
     ours, theirs = type(ours)(), twin(type(ours).__name__)()
-    assert ours.get_params() == theirs.get_params()
+    expected = {name: value for name, value in theirs.get_params().items() if value != "deprecated"}
+    if "Gradient" in type(ours).__name__:  # The differences that docs/scikit-learn.md lists.
+        expected |= {"n_jobs": None, "subsample": 1.0} | (
+            {"min_samples_leaf": "auto"} if "max_iter" in expected else {}
+        )
+    assert ours.get_params() == expected
     X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
     ours.fit(X, y), theirs.fit(X, y)
     public = {name for name in dir(theirs) if not name.startswith("_") and hasattr(theirs, name)}
-    assert {name for name in public if not hasattr(ours, name)} <= (set() if is_classifier(ours) else {"class_weight"})
+    spare = theirs.get_params().keys() - expected.keys() | (set() if is_classifier(ours) else {"class_weight"})
+    assert {name for name in public if not hasattr(ours, name)} <= spare
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson", "absolute_error"])

@@ -98,7 +98,7 @@ class Layout(NamedTuple):
         """One record as a table of the kind that the members were fitted on."""
         if self.schema is None:
             return with_rows([record] if isinstance(record, str | dict) else np.asarray([record]))
-        cells = self.schema._cells(record)
+        cells = self.schema.cells(record)
         if self.library is None or self.schema.names is None:
             return with_rows([cells])
         gap = np.nan if self.library == "pandas" else None  # As pandas reads a gap from a file.

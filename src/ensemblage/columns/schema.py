@@ -78,7 +78,7 @@ class Schema:
             row = record.astype(np.float64)[None]
             if not self.special and not np.count_nonzero(np.isinf(row)):
                 return row
-        cells = self._cells(record)
+        cells = self.cells(record)
         try:
             return np.array([list(map(call, self._readers, cells))])
         except (CellError, TypeError):
@@ -139,7 +139,7 @@ class Schema:
     def _to_floats(self, index: int, column: Column) -> np.ndarray:
         return column.to_floats(*self._reading(index))
 
-    def _cells(self, record: Any) -> list[Any]:
+    def cells(self, record: Any) -> list[Any]:
         """The record's values in column order."""
         if type(record) is dict and self.names is not None:
             try:

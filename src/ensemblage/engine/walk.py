@@ -63,7 +63,7 @@ class Walkers(NamedTuple):
 
 
 @helper
-def _is_listed(words: np.ndarray, start: int, count: int, level: int) -> bool:
+def is_listed(words: np.ndarray, start: int, count: int, level: int) -> bool:
     at = first_at_least(words, start, start + count, pack(level >> 5, 0))
     return at < start + count and words[at] >> 32 == level >> 5 and (words[at] >> (level & 31)) & 1 == 1
 
@@ -75,7 +75,7 @@ def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, 
     place = walkers.places[i] + shift_down(link, place_shift)
     if way == _WIDE_SETS and link & WIDE:
         start = trees.starts[4 * walkers.trees[walkers.numbers[i]] + WORDS] + (test & LOW)
-        node += (link & OFFSET) + (_is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
+        node += (link & OFFSET) + (is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
     else:
         test <<= rows.levels[place] & 63 if way >= _CATEGORIES else 0
         node += (link & LOW) + unsigned_less(test, rows.keys[place])

@@ -134,6 +134,11 @@ def _sum_bins(histogram: np.ndarray, start: int, end: int) -> tuple[Lanes, Lanes
     return gradient, hessian, rows
 
 
+@inlined
+def _subtract(histogram: np.ndarray, cell: int, offset: int) -> None:
+    store(histogram, cell + offset, load(histogram, cell + offset) - load(histogram, cell))
+
+
 @helper
 def complete_group(bins: Bins, work: Work, group: int) -> None:
     """Add the threads' shares and a sparse table's zeros, and take the result from the parent to get the sibling."""
@@ -154,6 +159,6 @@ def complete_group(bins: Bins, work: Work, group: int) -> None:
     if orders.derived != NONE:
         offset = slot_start(bins, work.nodes[orders.derived].slot) - filled
         for cell in range(start, end, BIN_STEP):
-            for channel in (GRADIENT, HESSIAN, ROWS):
-                at = cell + channel
-                store(histogram, at + offset, load(histogram, at + offset) - load(histogram, at))
+            _subtract(histogram, cell + GRADIENT, offset)
+            _subtract(histogram, cell + HESSIAN, offset)
+            _subtract(histogram, cell + ROWS, offset)

@@ -9,6 +9,8 @@ The second form takes one division, does not subtract nearly equal squares, so f
 when a column puts the same rows on opposite sides.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ensemblage.engine.boosted.bins import BIN_STEP, GRADIENT, HESSIAN, NUMBERS, ROWS, Bins
@@ -60,64 +62,79 @@ def _held_back(gradient: Lanes, hessian: Lanes, low: float, high: float) -> tupl
 
 
 @inlined
-def _note(findings: np.ndarray, at: int, found: Lanes, is_wanted: Lanes) -> None:
-    store(findings, at, where(is_wanted, found, load(findings, at)))
-
-
-@helper
 def _scan(
     histogram: np.ndarray,
     start: int,
     end: int,
+    cut: int,
+    node: Any,
+    work: Work,
+    min_leaf: int,
+    directions: Any,
+    best: Any,
+) -> Any:
+    """Try a cut after each bin from cell `start`, numbering them from `cut`. `best` is the finding so far."""
+    orders, (best_gradients, best_hessians, best_rows, highest, cuts) = work.orders[0], best
+    gradient, hessian, l2, min_hessian = node.gradient, node.hessian, orders.l2, as_int(orders.min_hessian)
+    per_step, numbers = orders.gradient_scale / orders.hessian_scale, full(cut, np.int32)
+    gradients = hessians = full(0, np.int32)
+    # Counting from here wraps too few rows round to too many, so that one comparison checks both sides.
+    no_rows, most_rows = full(_INT32_LEAST - min_leaf, np.int32), _INT32_LEAST + node.rows - 2 * min_leaf
+    rows, best_rows = no_rows, best_rows + no_rows
+    for cell in range(start, end, BIN_STEP):
+        gradients, hessians = gradients + load(histogram, cell + GRADIENT), hessians + load(histogram, cell + HESSIAN)
+        rows += load(histogram, cell + ROWS)
+        left, right = astype(hessians, np.float32) + l2, astype(hessian - hessians, np.float32) + l2
+        left_sum, right_sum = astype(gradients, np.float32), astype(gradient - gradients, np.float32)
+        excess = left_sum * right - right_sum * left
+        merits = excess / (left * right) * excess
+        if directions is not None:
+            low, high = node.low * per_step, node.high * per_step
+            left_step, left_cost = _held_back(left_sum, left, low, high)
+            right_step, right_cost = _held_back(right_sum, right, low, high)
+            merits -= (left_cost + right_cost - _held_back(gradient, hessian + l2, low, high)[1]) * (left + right)
+            merits = where(((right_step - left_step) * directions >= 0.0) & (left_step != right_step), merits, 0.0)
+        merits = where((rows <= most_rows) & (minimum(hessians, hessian - hessians) >= min_hessian), merits, 0.0)
+        wins, highest = merits > highest * CLEAR_LEAD, maximum(merits, highest)
+        best_gradients, best_hessians = where(wins, gradients, best_gradients), where(wins, hessians, best_hessians)
+        best_rows, cuts, numbers = where(wins, rows, best_rows), where(wins, numbers, cuts), numbers + 1
+    return best_gradients, best_hessians, best_rows - no_rows, highest, cuts
+
+
+@inlined
+def _note(findings: np.ndarray, at: int, found: Lanes, trusts: Lanes) -> None:
+    store(findings, at, where(trusts > 0.0, found, load(findings, at)))
+
+
+@helper
+def _find_cuts(
+    histogram: np.ndarray,
+    start: int,
+    end: int,
     has_missing: bool,
-    index: int,
+    node: Any,
     rules: Rules,
     work: Work,
     group: int,
     at: int,
     trusts: Lanes,
 ) -> None:
-    """Try a cut after each bin, and write the finding at `at` in the lanes that have any trust."""
-    node, orders, findings = work.nodes[index], work.orders[0], work.findings
-    l2, min_hessian, hessian = orders.l2, as_int(orders.min_hessian), node.hessian
-    gradient, per_step = node.gradient, orders.gradient_scale / orders.hessian_scale
-    bars = full(0.0, np.float32)
-    cuts = best_gradients = best_hessians = best_rows = full(0, np.int32)
-    # Counting from here wraps too few rows round to too many, so that one comparison checks both sides.
-    no_rows = full(_INT32_LEAST - rules.min_leaf, np.int32)
-    most_rows = _INT32_LEAST + node.rows - 2 * rules.min_leaf
-    # A second pass skips bin 0, which leaves the missing values on the right.
-    for skipped in range(1 + (has_missing)):
-        gradients = hessians = full(0, np.int32)
-        rows, numbers = no_rows, full(skipped * (MISSING_RIGHT_CUT + 1), np.int32)
-        for cell in range(start + skipped * BIN_STEP, end, BIN_STEP):
-            gradients, hessians = (
-                gradients + load(histogram, cell + GRADIENT),
-                hessians + load(histogram, cell + HESSIAN),
+    """Write the finding at `at`, in the lanes that have any trust."""
+    zeros = full(0, np.int32)
+    best = zeros, zeros, zeros, full(0.0, np.float32), zeros
+    for skipped in range(1 + has_missing):  # Skipping bin 0 leaves the missing values on the right.
+        first, cut = start + skipped * BIN_STEP, skipped * (MISSING_RIGHT_CUT + 1)
+        if rules.is_monotonic:
+            best = _scan(
+                histogram, first, end, cut, node, work, rules.min_leaf, load(rules.directions, group * LANES), best
             )
-            rows += load(histogram, cell + ROWS)
-            left, right = astype(hessians, np.float32) + l2, astype(hessian - hessians, np.float32) + l2
-            left_sum, right_sum = astype(gradients, np.float32), astype(gradient - gradients, np.float32)
-            excess = left_sum * right - right_sum * left
-            merits = excess / (left * right) * excess
-            if rules.is_monotonic:
-                low, high = node.low * per_step, node.high * per_step
-                left_step, left_cost = _held_back(left_sum, left, low, high)
-                right_step, right_cost = _held_back(right_sum, right, low, high)
-                merits -= (left_cost + right_cost - _held_back(gradient, hessian + l2, low, high)[1]) * (left + right)
-                is_allowed = (right_step - left_step) * load(rules.directions, group * LANES) >= 0.0
-                merits = where(is_allowed & (left_step != right_step), merits, 0.0)
-            wins = (rows <= most_rows) & (minimum(hessians, hessian - hessians) >= min_hessian) & (merits > bars)
-            bars, cuts = where(wins, merits * CLEAR_LEAD, bars), where(wins, numbers, cuts)
-            best_gradients, best_hessians = where(wins, gradients, best_gradients), where(wins, hessians, best_hessians)
-            best_rows, numbers = where(wins, rows, best_rows), numbers + 1
-    merits = view(bars * trusts, np.int32)
-    is_wanted = trusts > 0.0
-    _note(findings, at + GRADIENT, best_gradients, is_wanted)
-    _note(findings, at + HESSIAN, best_hessians, is_wanted)
-    _note(findings, at + ROWS, best_rows - no_rows, is_wanted)
-    _note(findings, at + MERIT, merits, is_wanted)
-    _note(findings, at + CUT, cuts, is_wanted)
+        else:
+            best = _scan(histogram, first, end, cut, node, work, rules.min_leaf, None, best)
+    _note(work.findings, at + GRADIENT, best[0], trusts)
+    _note(work.findings, at + HESSIAN, best[1], trusts)
+    _note(work.findings, at + ROWS, best[2], trusts)
+    _note(work.findings, at + MERIT, view(best[3] * trusts, np.int32), trusts)
+    _note(work.findings, at + CUT, best[4], trusts)
 
 
 @helper
@@ -131,8 +148,8 @@ def search_group(bins: Bins, rules: Rules, work: Work, own: Own, group: int, ind
         n_bins = maximum(n_bins, where(strip.first_level == NUMBERS, strip.n_bins, 0))
         n_levels = maximum(n_levels, where(strip.first_level == NUMBERS, 0, strip.n_bins))
     has_missing = bits_of(load(histogram, start + ROWS) > 0) != 0
-    _scan(
-        histogram, start, start + n_bins * BIN_STEP, has_missing, index, rules, work, group, at, full(1.0, np.float32)
+    _find_cuts(
+        histogram, start, start + n_bins * BIN_STEP, has_missing, node, rules, work, group, at, full(1.0, np.float32)
     )
     if n_levels:
         for cell in range(0, n_levels * BIN_STEP, LANES):
@@ -146,4 +163,4 @@ def search_group(bins: Bins, rules: Rules, work: Work, own: Own, group: int, ind
                     histogram, start + lane, strip.n_bins, node, rules.min_level, orders.noise, own
                 )
                 own.trusts[lane], longest = trust, maximum(longest, length)
-        _scan(own.tile, 0, longest * BIN_STEP, False, index, rules, work, group, at, load(own.trusts, 0))
+        _find_cuts(own.tile, 0, longest * BIN_STEP, False, node, rules, work, group, at, load(own.trusts, 0))

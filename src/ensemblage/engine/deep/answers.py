@@ -19,7 +19,7 @@ from ensemblage.engine.table import (
     order_key,
 )
 from ensemblage.engine.values import Values, value_at
-from ensemblage.engine.walk import _is_listed
+from ensemblage.engine.walk import is_listed
 
 
 @kernel
@@ -85,7 +85,7 @@ def _goes_right(link: int, test: int, value: float, is_category: bool, words: np
         return where(value == value, unsigned_less(test, order_key(value)), missing_right)
     level = as_int(maximum(value, -1.0))
     if link & WIDE:
-        return _is_listed(words, test & LOW, test >> 32, level) ^ missing_right
+        return is_listed(words, test & LOW, test >> 32, level) ^ missing_right
     return where(unsigned_less(level, INLINE_LEVELS), test << (level & 63) >= 0, missing_right)
 
 
