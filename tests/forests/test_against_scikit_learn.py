@@ -35,7 +35,8 @@ def test_parameters_defaults_methods_and_attributes(ours):
     X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
     ours.fit(X, y), theirs.fit(X, y)
     public = {name for name in dir(theirs) if not name.startswith("_") and hasattr(theirs, name)}
-    spare = theirs.get_params().keys() - expected.keys() | (set() if is_classifier(ours) else {"class_weight"})
+    # scikit-learn gives both tasks the attributes that only one of them uses.
+    spare = theirs.get_params().keys() - expected.keys() | {"alpha" if is_classifier(ours) else "class_weight"}
     assert {name for name in public if not hasattr(ours, name)} <= spare
 
 
