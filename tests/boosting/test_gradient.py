@@ -1,5 +1,7 @@
 """What the parameters and attributes of the gradient boosters do."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -185,6 +187,13 @@ class TestBothVocabularies:
         with pytest.raises(ValueError, match="fewer than the 10 rounds"):
             with_rounds(model, 9).fit(X, y)
 
+    def test_a_warm_start_never_holds_out_rows_that_were_learned_from(self, kind):
+        X, y = numbers()[0], np.arange(300) % 2
+        model = with_rounds(stopping(kind, warm_start=True), 2).fit(X, y)
+        for other, rows in (({"validation_fraction": 0.3}, slice(None)), ({}, slice(None, None, -1))):
+            with pytest.raises(ValueError, match="never saw"):
+                with_rounds(copy.copy(model), 4).set_params(**other).fit(X[rows], y[rows])
+
     def test_held_out_rows_stop_the_fit_and_shape_nothing(self, kind):
         X, signal = numbers(1000)
         model = stopping(kind, validation_fraction=0.25).fit(X, target(kind(), signal))
@@ -224,10 +233,10 @@ class TestBothVocabularies:
         X, signal = mixed()
         model = with_rounds(stopping(kind, subsample=0.8, warm_start=True), 3).fit(X, y := target(kind(), signal))
         ensemblage.save(model, tmp_path / "model")
-        copy = ensemblage.load(tmp_path / "model")
-        assert_array_equal(copy.train_score_, model.train_score_)
-        assert_array_equal(copy.feature_importances_, model.feature_importances_)
-        assert_array_equal(*(answers(with_rounds(each, 5).fit(X, y), X) for each in (copy, model)))
+        loaded = ensemblage.load(tmp_path / "model")
+        assert_array_equal(loaded.train_score_, model.train_score_)
+        assert_array_equal(loaded.feature_importances_, model.feature_importances_)
+        assert_array_equal(*(answers(with_rounds(each, 5).fit(X, y), X) for each in (loaded, model)))
 
     @pytest.mark.parametrize(
         "change",
@@ -325,6 +334,7 @@ class TestEarlyStopping:
         assert model.train_score_.shape == model.validation_score_.shape == (3,)
         assert not model.fit(X[1:], y[1:]).do_early_stopping_
         assert model.train_score_.size == model.validation_score_.size == 0
+        assert not model.set_params(warm_start=True, max_iter=3).fit(X, y).do_early_stopping_
 
     @pytest.mark.parametrize("scoring", [None, "accuracy", lambda model, X, y: model.score(X.copy(), y)])
     def test_a_scorer_sees_the_model_so_far_and_the_users_rows(self, scoring):
@@ -391,3 +401,19 @@ def test_a_high_rate_on_rare_classes_stays_finite():
     model = HistGradientBoostingClassifier(learning_rate=1, min_samples_leaf=1).fit(X, y)
     assert abs(model.decision_function(X)).max() < 400
     assert model.score(X, y) == 1
+
+
+def test_a_fit_that_diverges_names_the_rate():
+    with pytest.raises(ValueError, match="learning_rate=1000"):
+        HistGradientBoostingRegressor(learning_rate=1000, max_iter=200).fit(*numbers())
+
+
+@pytest.mark.parametrize("constraint", [None, "pairwise", [[0]]])
+def test_constant_columns_give_the_mean(constraint):
+    model = HistGradientBoostingRegressor(interaction_cst=constraint).fit(np.ones((4, 2)), [1, 2, 3, 6])
+    assert model.predict([[5, 5]]) == pytest.approx(3)
+
+
+def test_a_huge_constant_is_reached_from_zero():
+    model = GradientBoostingRegressor(init="zero", learning_rate=1).fit([[0], [1]], [1e200] * 2)
+    assert model.predict([[0]]) == pytest.approx(1e200)

@@ -136,6 +136,13 @@ def test_every_level_can_part_from_the_missing_values(n_levels):
     assert_allclose(HistGradientBoostingRegressor(max_iter=1, learning_rate=1).fit(X, y).predict(X), y, atol=1e-12)
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+def test_missing_values_part_from_the_rest_under_either_direction(direction):
+    X, y = np.array([[1.0], [2], [np.nan], [np.nan]]), np.array([0, 0, 1, 1])
+    model = HistGradientBoostingRegressor(max_iter=1, learning_rate=1, monotonic_cst=[direction]).fit(X, y)
+    assert_array_equal(model.predict([[-9], [1], [2], [9], [np.nan]]), [0, 0, 0, 0, 1])
+
+
 @pytest.fixture
 def eager_teams(monkeypatch):
     monkeypatch.setattr(booster, "_EFFORT_PER_MEETING", 1)

@@ -32,7 +32,7 @@ def test_codes_keep_order_and_merge_nothing(X, spaced):
         )
 
 
-@numba.njit
+@numba.njit(_nrt=False)
 def run_order_key(value):
     return order_key(value)
 
@@ -44,7 +44,7 @@ def test_order_keys_order_as_their_values(first, second):
     assert_array_equal(thresholds_of(keys), [first, second])
 
 
-@numba.njit
+@numba.njit(_nrt=False)
 def run_sort(keys, spare):
     sort_by_high_half(keys, 0, len(keys), spare)
 
@@ -57,7 +57,7 @@ def test_sort_is_stable(size, limit):
     assert_array_equal(keys, expected)
 
 
-@numba.njit
+@numba.njit(_nrt=False)
 def run_log_of_chosen(numbers, at, chosen):
     numbers = bare(numbers)
     store(numbers, at, _log(chosen_first(load(numbers, at), chosen)))

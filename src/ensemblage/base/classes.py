@@ -79,13 +79,17 @@ class Classes:
 
     def decode(self, places: np.ndarray) -> np.ndarray:
         """The labels at these places, for a single output."""
-        return self.labels[0][self.places[0].argsort()][places]
+        return self.labels[0][self.places[0].argsort()].take(places, mode="clip")
 
     def shares(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """From leaf values summed over `n_trees`, by row: for each output, the shares of its sorted classes."""
-        if self.width == 1:
-            sums = np.concatenate([n_trees - sums, sums], axis=1)
-        return [sums.take(places, axis=1) / n_trees for places in self.places]
+        if self.width > 1:
+            by_output = [sums.take(places, axis=1) for places in self.places]
+            return [np.divide(shares, n_trees, out=shares) for shares in by_output]
+        shares = np.empty((len(sums), self.count))  # By column, since NumPy is slow along rows of two.
+        for index, place in enumerate(self.places[0].tolist()):
+            np.divide(sums if place else n_trees - sums, n_trees, out=shares[:, index, None])
+        return [shares]
 
     def winners(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """For each output, each row's most likely class, as an index into the sorted labels."""
@@ -101,11 +105,15 @@ class Classes:
     def probabilities(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """`shares`, with a tie's winner raised by the last bit where needed, so that it is always the argmax."""
         probabilities = self.shares(sums, n_trees)
+        if self.width == 1 and not (probabilities[0] == 0.5).any():
+            return probabilities
         for shares, winners in zip(probabilities, self.winners(sums, n_trees), strict=True):
             if (rows := (shares.argmax(axis=1) != winners).nonzero()[0]).size:
                 shares[rows, winners[rows]] = np.nextafter(shares[rows, winners[rows]], 1)
         return probabilities
 
     def predictions(self, sums: np.ndarray, n_trees: int) -> np.ndarray:
+        if self.width == 1:
+            return self.decode((sums > n_trees / 2)[:, 0].view(np.uint8))
         columns = [labels[winners] for labels, winners in zip(self.labels, self.winners(sums, n_trees), strict=True)]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)

@@ -9,6 +9,7 @@ from ensemblage.base.constraints import UNLIMITED
 from ensemblage.base.training import Training
 from ensemblage.boosting.objectives import LINKS, check_targets, class_objective, number_objective, squared
 from ensemblage.boosting.validation import Validation
+from ensemblage.engine import summary
 from ensemblage.engine.boosted.bins import Bins, bin_table
 from ensemblage.engine.boosted.booster import Booster
 from ensemblage.engine.boosted.edges import MAX_BINS
@@ -197,4 +198,6 @@ class Descent:
 
     def table(self) -> NodeTable:
         self.tables = [join(self.tables, sum(table.n_trees for table in self.tables))]
+        if not np.isfinite(summary.leaf_values(self.tables[0])).all():
+            raise ValueError(f"The scores overflowed: learning_rate={self.settings.learning_rate} is too high.")
         return self.tables[0]

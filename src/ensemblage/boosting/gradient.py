@@ -1,6 +1,7 @@
 """Fitting a gradient booster, whichever of scikit-learn's vocabularies its parameters are in."""
 
 import copy
+import zlib
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -95,11 +96,19 @@ class GradientBooster(BoostedModel):
         validation = read_validation(*given, training, type(self).__name__)
         stops_early = self._stops_early(len(training.y), validation is not None)
         seed = self._origin.seed if continues else int(draw_seeds(self.random_state, 1)[0])
-        holds_out = stops_early and validation is None and self.validation_fraction is not None
-        held = hold_out(training, self.validation_fraction, seed) if holds_out else None
+        held = split = None
+        if stops_early and validation is None and self.validation_fraction is not None:
+            held = hold_out(training, self.validation_fraction, seed)
+            split = zlib.crc32(np.packbits(held).data, training.fingerprint())
+        if continues and split not in (None, self._origin.split):
+            if self._stops_early(0, False):  # It was asked for, and not chosen by the table's size.
+                raise ValueError(
+                    "Early stopping needs rows that the warm start's trees never saw; pass X_val and y_val."
+                )
+            stops_early, held, split = False, None, None
         settings = self._settings(training, len(training.y) - (0 if held is None else int(held.sum())))
         descent = Descent(training, held, validation, settings, seed, count_threads(self.n_jobs))
-        origin = self._origin if continues else self._first_origin(X, descent)
+        origin = (self._origin if continues else self._first_origin(X, descent))._replace(split=split)
         fit = Fit(self, X, descent, origin, continues)
 
         watch = self._watch(fit, stops_early)

@@ -132,7 +132,7 @@ class HistGradientBoosting(GradientBooster):
     def _watch(self, fit: Fit, stops_early: bool) -> Watch | None:
         descent, names = fit.descent, ("train_score_", "validation_score_")
         for name in names:
-            fit.history.setdefault(name, [])
+            fit.history[name] = fit.history.get(name, []) if stops_early else []
         if not stops_early:
             return None
         by_loss = isinstance(self.scoring, str) and self.scoring == "loss"

@@ -20,11 +20,12 @@ HISTORY = ("train_score_", "validation_score_", "validation_loss_", "oob_scores_
 
 
 class Origin(NamedTuple):
-    """What a booster's first fit fixed. Scores, like trees, are in the order of the classes' places."""
+    """Where a booster's rounds started from. Scores, like trees, are in the order of the classes' places."""
 
     link: str
     baseline: np.ndarray
     seed: int
+    split: int | None = None  # A checksum of the rows, and of those that every round held out.
     init: Any = None  # A fitted estimator whose predictions take the baseline's place,
     layout: Layout | None = None  # and the table that it was fitted on.
 

@@ -35,7 +35,7 @@ class Objective(NamedTuple):
 
 
 def squared(unit: float) -> float:
-    return min(max(unit * unit, _LEAST_UNIT), _GREATEST_UNIT)
+    return min(max(unit * unit, 1e-250), 1e250)  # Leaves room for what it multiplies.
 
 
 def to_predictions(link: str, scores: np.ndarray) -> np.ndarray:
@@ -85,7 +85,11 @@ def number_objective(name: str, y: np.ndarray, weights: np.ndarray | None, level
         centre = float(np.average(y, weights=weights))
         if name in ("absolute_error", "huber", "quantile"):
             centre = weighted_quantile(y, weights, level if name == "quantile" else 0.5)
-        unit = centre if REGRESSION_LINKS[name] == "log" else float(np.average(abs(y - centre), weights=weights)) or 1.0
+        unit = (
+            centre
+            if REGRESSION_LINKS[name] == "log"
+            else float(np.average(abs(y - centre), weights=weights)) or abs(centre) or 1.0
+        )
     if not unit < _GREATEST_UNIT:
         raise ValueError(
             f"y is too large to add up, with values as far out as {abs(y).max()}; divide it by a constant."

@@ -19,7 +19,7 @@ def describe(model: Any) -> Record:
 
 def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     (schema, table), history = rebuild_trees(record, None), record["history"]
-    link, baseline, seed, init, layout = (record[name] for name in Origin._fields)
+    link, baseline, seed, split, init, layout = (record[name] for name in Origin._fields)
     n_outputs = classes.width if classes else 1
     require(classes is None or len(classes.labels) == 1, "there are several outputs")
     require(table.width == 1 and table.n_trees % n_outputs == 0, "the trees do not make whole rounds")
@@ -29,5 +29,5 @@ def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     require(layout is None if init is None else ESTIMATOR.test(init) and layout, "init is no estimator")
     for name, scores in history.items():
         require(name in HISTORY and scores.ndim == 1 and scores.dtype == float, "the rounds' scores are impossible")
-    origin = Origin(link, baseline, seed, init, layout and rebuild_layout(layout))
+    origin = Origin(link, baseline, seed, split, init, layout and rebuild_layout(layout))
     model._adopt_rounds(schema, classes, table, origin, history)

@@ -16,7 +16,7 @@ from ensemblage.engine.table import NodeTable, blank_table
 
 _FEWEST_SHARD_ROWS, _MOST_SHARD_ROWS = 2**11, 2**14  # The greater still fits the second-level cache.
 _MOST_SPANS = 2**21
-_HISTOGRAM_BYTES = 2**28  # Kept by one team. A node that finds no room has both its children summed from their rows.
+_HISTOGRAM_BYTES = 2**28  # Kept by one team. A node that loses its room has both its children summed from their rows.
 _CELLS_PER_SENT_BIN, _CELLS_PER_SENT_ROW = 24, 4  # What another core's data costs, in additions to a histogram.
 _SEARCH_CELLS = 2**10 * BIN_STEP
 
@@ -59,7 +59,8 @@ def new_work(bins: Bins, rules: Rules, has_passengers: bool, threads: int) -> Wo
     most_nodes, n_lists, width = count_nodes(bins.n_rows, rules), 1 + has_passengers, bins.n_groups * LANES
     n_shards, n_cells = _count_shards(bins.n_rows, most_nodes), int(bins.group_cells[-1])
     shard_rows = -(-bins.n_rows // (n_shards * LANES)) * LANES
-    n_slots = min(most_nodes // 2 + 1, max(_HISTOGRAM_BYTES // (4 * n_cells + 1), 2))
+    # Once half the leaves exist, too few splits remain for the worst of them to get a turn.
+    n_slots = min(most_nodes // 4 + 2, max(_HISTOGRAM_BYTES // (4 * n_cells + 1), 2))
     search_groups, words = _search_groups(bins, threads), scratch(bins.n_rows, np.int64, huge=True)
     return Work(
         threads=threads,
@@ -80,7 +81,7 @@ def new_work(bins: Bins, rules: Rules, has_passengers: bool, threads: int) -> Wo
         members=np.zeros(n_shards * (shard_rows + LANES), np.int32),
         spans=np.empty(n_shards * n_lists * most_nodes, np.int64),
         leaf_sums=np.empty(n_shards * most_nodes * N_SUMS),
-        histograms=scratch((n_slots + 1 + threads) * n_cells, np.int32, huge=True),
+        histograms=scratch((n_slots + threads) * n_cells, np.int32, huge=True),
         search_groups=search_groups,
         findings=scratch(2 * bins.n_groups * FINDING_STEP, np.int32),
         is_allowed=np.empty(width, np.uint8),

@@ -40,11 +40,8 @@ def _list_levels(strip: Any, sides: np.ndarray, index: int, words: np.ndarray, s
                 end += 1
             words[end - 1] |= 1 << (highest & 31)
             inline |= 1 << ((63 - highest) & 63)
-    if highest < INLINE_LEVELS and inline != -1 and inline != 0:  # All ones would not be below a missing value's key.
+    if highest < INLINE_LEVELS and inline != -1:  # All ones would not be below a missing value's key.
         return 0, inline if missing_right else ~inline
-    if end == start:
-        words[end] = 0
-        end += 1
     return end - start, 0
 
 

@@ -68,6 +68,18 @@ def _add_children(rules: Rules, work: Work, index: int) -> int:
 
 
 @inlined
+def _take_slot(work: Work, n_queued: int) -> int:
+    """From the queued node that is the least likely to need its histogram."""
+    least = 2**63 - 1
+    for i in range(n_queued):
+        if work.nodes[LOW - (work.queue[i] & LOW)].slot != NONE:
+            least = minimum(work.queue[i], least)
+    node = work.nodes[LOW - (least & LOW)]
+    slot, node.slot = node.slot, NONE
+    return slot
+
+
+@inlined
 def _count_fills(bins: Bins, work: Work) -> tuple[int, int]:
     """Into how many tasks to cut the shards, and how many histograms those fill."""
     orders, n_tasks = work.orders[0], minimum(work.threads, work.n_shards)
@@ -85,7 +97,7 @@ def _shape_tree(problem: Problem, bins: Bins, rules: Rules, work: Work, own: Own
     n_free, n_queued, waiting = work.n_slots, 0, NONE
     while not team.read(board, team.DISMISSED):
         if orders.filled != NONE:
-            nodes[orders.filled].slot = work.free_slots[n_free - 1] if n_free else work.n_slots
+            nodes[orders.filled].slot = work.free_slots[n_free - 1] if n_free else _take_slot(work, n_queued)
             n_free -= n_free > 0
         n_tasks, orders.n_fills = _count_fills(bins, work)
         if orders.parted != NONE or orders.n_fills:
@@ -103,9 +115,7 @@ def _shape_tree(problem: Problem, bins: Bins, rules: Rules, work: Work, own: Own
                 urgency = as_int(view(np.float32(gain), np.int32)) if rules.max_leaves else node.depth
                 push(work.queue, n_queued, pack(urgency, LOW - index))
                 n_queued += 1
-            if node.slot == work.n_slots:
-                node.slot = NONE
-            elif gain == NO_SPLIT:
+            else:
                 work.free_slots[n_free] = node.slot
                 n_free += 1
         if waiting != NONE:

@@ -24,7 +24,7 @@ def slot_start(bins: Bins, slot: int) -> int:
 @inlined
 def _share_start(bins: Bins, work: Work, share: int, n_shares: int) -> int:
     """Where a share of the filled node is summed. Several stay out of its slot, which other cores will want."""
-    return slot_start(bins, work.n_slots + 1 + share if n_shares > 1 else work.nodes[work.orders[0].filled].slot)
+    return slot_start(bins, work.n_slots + share if n_shares > 1 else work.nodes[work.orders[0].filled].slot)
 
 
 @inlined

@@ -24,8 +24,8 @@ def _allow_interactions(bins: Bins, rules: Rules, work: Work, index: int) -> int
     for number in range(bins.n_strips):
         column = bins.strips[number].column
         work.is_allowed[number] = rules.max_columns > 0 and has_room | (column == first) | (column == second)
-    for start in range(0, rules.n_sets * width, width):
-        above = nodes[index].parent
+    for which in range(rules.n_sets):
+        start, above = which * width, nodes[index].parent
         while above != NONE and rules.sets[start + nodes[above].strip]:
             above = nodes[above].parent
         for number in range(bins.n_strips if above == NONE else 0):

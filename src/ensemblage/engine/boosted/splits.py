@@ -34,15 +34,17 @@ def _right_is_heavier(node: Any, is_weighted: bool) -> bool:
 
 
 @inlined
-def _part_numbers(histogram: np.ndarray, at: int, cut: int, is_weighted: bool, work: Work, index: int) -> None:
+def _part_numbers(
+    histogram: np.ndarray, at: int, n_bins: int, cut: int, is_weighted: bool, work: Work, index: int
+) -> None:
     node, missing_right, cut = work.nodes[index], cut >= MISSING_RIGHT_CUT, cut % MISSING_RIGHT_CUT
     if not histogram[at + ROWS]:
         missing_right = _right_is_heavier(node, is_weighted)
     # The threshold goes in the middle of any empty bins, not next to the left side's rows.
     last = cut
-    while cut and not histogram[at + (last + 1) * BIN_STEP + ROWS]:
+    while cut and last + 1 < n_bins and not histogram[at + (last + 1) * BIN_STEP + ROWS]:
         last += 1
-    node.cut = (cut + last) // 2
+    node.cut = (cut + last) // 2 if last + 1 < n_bins else last
     n_left = node.cut + 1 - lane_numbers() * 32
     store(work.sides, index * LANES, where(n_left < 32, full(-1, np.int32) << minimum(maximum(n_left, 0), 31), 0))
     _send(work.sides, index, 0, missing_right)
@@ -71,7 +73,7 @@ def settle_split(
     node.left_rows, cut = findings[at + ROWS], findings[at + CUT]
     cell = slot_start(bins, node.slot) + strip.first_cell
     if strip.first_level == NUMBERS:
-        _part_numbers(work.histograms, cell, cut, is_weighted, work, index)
+        _part_numbers(work.histograms, cell, strip.n_bins, cut, is_weighted, work, index)
     else:
         count, _ = order_levels(work.histograms, cell, strip.n_bins, node, rules.min_level, orders.noise, own)
         _part_levels(own, cell % LANES, count, cut, is_weighted, work, index)

@@ -107,7 +107,7 @@ class Work(NamedTuple):
     shard_rows: int
     n_lists: int  # Per shard: 2 if there are passengers.
     most_nodes: int
-    n_slots: int  # After these comes one that is never kept, and then one for each thread's share of a node.
+    n_slots: int  # After these comes one for each thread's share of a node.
     n_searches: int
     rows_to_share: int  # Threads share out the rows of a node this large, and the groups of a smaller one.
     board: np.ndarray
