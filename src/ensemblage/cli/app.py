@@ -15,12 +15,16 @@ from typer import Argument, Option
 
 from ensemblage import __version__
 from ensemblage.cli.console import InputError, quoted, remark, say
-from ensemblage.cli.options import MODELS, DateOrder, DecimalMark, Hints, Plan, Task
+from ensemblage.cli.options import MODELS, DateOrder, DecimalMark, Hints, Plan, Search, Task
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Model = StrEnum("Model", {name: name for name in MODELS})  # type: ignore[misc]
 TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV or Parquet file.")]
+Results = Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file to write.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
+Text = Annotated[list[str] | None, Option(metavar="COLUMN", help="Read it as text. Repeatable.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text that is not Unicode.")]
 Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers such as 1,234.")]
 Dates = Annotated[DateOrder | None, Option(help="The order of dates such as 01/02/2024.")]
@@ -49,10 +53,10 @@ def fit(
     model: Annotated[Model, Option(help="The kind of model.")] = Model[Plan.model],
     task: Annotated[Task | None, Option(help="Inferred from the target if not given.")] = None,
     out: Annotated[Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")] = Plan.seed,
+    seed: Seed = Plan.seed,
     trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="Or rounds. 100; adaboost 50.")] = None,
-    drop: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")] = None,
-    text: Annotated[list[str] | None, Option(metavar="COLUMN", help="Read it as text. Repeatable.")] = None,
+    drop: Drop = None,
+    text: Text = None,
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
@@ -70,7 +74,7 @@ def fit(
 def predict(
     model: Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")],
     table: TablePath,
-    out: Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file to write.")] = None,
+    out: Results = None,
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
@@ -80,6 +84,30 @@ def predict(
     from ensemblage.cli.predict import predict_file
 
     predict_file(model, table, out, _hints(encoding, decimal, dates, missing))
+
+
+@app.command()
+def anomalies(
+    table: TablePath,
+    out: Results = None,
+    share: Annotated[float | None, Option(metavar="P", help="Flag this share of the rows, such as 0.01.")] = None,
+    top: Annotated[int, Option(metavar="N", min=0, help="How many rows to print.")] = Search.top,
+    seed: Seed = Search.seed,
+    trees: Annotated[int, Option(metavar="N", min=1, max=100_000, help="More give steadier scores.")] = Search.trees,
+    drop: Drop = None,
+    text: Text = None,
+    missing: Missing = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    encoding: Encoding = None,
+) -> None:
+    """Score how unusual each row of a table is, and say why."""
+    if share is not None and not 0 < share <= 0.5:
+        raise typer.BadParameter(f"{share} is not above 0 and at most 0.5.", param_hint="--share")
+    from ensemblage.cli.anomalies import search_file
+
+    search = Search(share, top, seed, trees, tuple(drop or ()), tuple(text or ()))
+    search_file(table, out, search, _hints(encoding, decimal, dates, missing))
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Give a table's columns their types: inferred at fit, and remembered for predict."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import reduce
 from typing import NamedTuple
@@ -33,6 +33,14 @@ class Form(NamedTuple):
 class Column(NamedTuple):
     form: Form
     values: pa.Array
+
+
+def wanted_forms(table: Table, drop: Iterable[str], text: Iterable[str]) -> dict[str, Form | None]:
+    """For `read_columns`, from the options --drop and --text."""
+    dropped = {spelling for name in drop for spelling in table.spellings_of(name)}
+    forms: dict[str, Form | None] = {name: None for name in table.names if name not in dropped}
+    forms.update({name: Form("text") for name in map(table.find, text) if name in forms})
+    return forms
 
 
 def read_columns(table: Table, forms: Mapping[str, Form | None], hints: Hints) -> dict[str, Column]:

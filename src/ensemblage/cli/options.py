@@ -56,3 +56,15 @@ class Plan:
     trees: int | None = None
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look for anomalies, and in which columns."""
+
+    share: float | None = None
+    top: int = 10
+    seed: int = 0
+    trees: int = 100
+    drop: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()

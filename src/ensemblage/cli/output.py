@@ -62,7 +62,7 @@ def _write_csv(table: pa.Table, stream: TextIO) -> None:
         return printable(text) if stream.isatty() else text
 
     def cells(column: pa.Array) -> Iterable[object]:
-        return map(inert, column.to_pylist()) if column.type == pa.string() else column.to_pylist()
+        return map(inert, column.fill_null("").to_pylist()) if column.type == pa.string() else column.to_pylist()
 
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(inert, table.column_names))
