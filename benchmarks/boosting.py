@@ -103,12 +103,12 @@ def measure_prediction(*arguments):
     return median_seconds(predictor(*arguments))
 
 
-def take_turns(measure, turns, patience):
+def take_turns(measure, turns, patience, most=5):
     """For each tuple of arguments, in a process of its own: three results or more, or one if `patience` runs out."""
     runs = [[] for _ in turns]
     with ExitStack() as stack:
         processes = [stack.enter_context(own_process()) for _ in turns]
-        for turn in range(5):
+        for turn in range(most):
             for results, process, arguments in zip(runs, processes, turns, strict=True):
                 if not results or np.ravel(results[0])[0] < (patience if turn < 3 else 1):
                     time.sleep(0.1)  # For the last library's threads to stop spinning.
@@ -134,10 +134,8 @@ def main():
         print_header("Table", "Fit (s)", *FITTERS[1:], "Ratio", "Loss", "Over LightGBM's", "Peak (MB)", "LightGBM")
         for name in names:
             runs = take_turns(measure_fit, [(library, folder, name) for library in FITTERS], arguments.patience)
-            fits, (_, peak, loss), (_, their_peak, their_loss) = (
-                [median(run[0] for run in own) for own in runs],
-                *(own[0] for own in runs[:2]),
-            )
+            fits = [median(run[0] for run in own) for own in runs]
+            (_, peak, loss), (_, their_peak, their_loss) = runs[0][0], runs[1][0]
             print_row(
                 name,
                 *(f"{each:.3g}" for each in fits),
@@ -162,7 +160,7 @@ def main():
                 (OURS, folder, name, True),
                 *((peer, folder, name) for peer in PREDICTORS[1:]),
             ]
-            times = list(map(median, take_turns(measure_prediction, turns, arguments.patience)))
+            times = list(map(median, take_turns(measure_prediction, turns, arguments.patience, most=3)))
             print_row(
                 name,
                 *(f"{1000 * each:.3g}" for each in times),

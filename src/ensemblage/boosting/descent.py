@@ -84,6 +84,7 @@ class Descent:
         if training.classes:
             self.objective = class_objective(settings.loss, y, own_weights, training.classes.count)
         else:
+            check_targets(settings.loss, training.y, "y")  # The held-out rows too.
             self.objective = number_objective(settings.loss, y, own_weights, float(settings.level))
             if validation:
                 check_targets(settings.loss, validation.y, "y_val")
@@ -172,10 +173,8 @@ class Descent:
             problem.roles[self.learning] = OUT_OF_BAG - is_drawn.view(np.int8)
         if self.objective.huber_level is not None:
             in_bag = problem.roles == IN_BAG
-            sizes, weights = (
-                abs(problem.y - problem.scores)[in_bag],
-                problem.weights[in_bag] if problem.is_weighted else None,
-            )
+            sizes = abs(problem.y - problem.scores)[in_bag]
+            weights = problem.weights[in_bag] if problem.is_weighted else None
             delta = weighted_quantile(sizes, weights, self.objective.huber_level) / problem.loss.unit
             self._booster.problem = problem._replace(loss=problem.loss._replace(delta=delta))
 

@@ -94,18 +94,8 @@ class GradientBooster(BoostedModel):
             self._check_warm_start(n_rounds)
         training = self._read_training(X, y, sample_weight, continues)
         validation = read_validation(*given, training, type(self).__name__)
-        stops_early = self._stops_early(len(training.y), validation is not None)
         seed = self._origin.seed if continues else int(draw_seeds(self.random_state, 1)[0])
-        held = split = None
-        if stops_early and validation is None and self.validation_fraction is not None:
-            held = hold_out(training, self.validation_fraction, seed)
-            split = zlib.crc32(np.packbits(held).data, training.fingerprint())
-        if continues and split not in (None, self._origin.split):
-            if self._stops_early(0, False):  # It was asked for, and not chosen by the table's size.
-                raise ValueError(
-                    "Early stopping needs rows that the warm start's trees never saw; pass X_val and y_val."
-                )
-            stops_early, held, split = False, None, None
+        stops_early, held, split = self._plan_stopping(training, validation is not None, seed, continues)
         settings = self._settings(training, len(training.y) - (0 if held is None else int(held.sum())))
         descent = Descent(training, held, validation, settings, seed, count_threads(self.n_jobs))
         origin = (self._origin if continues else self._first_origin(X, descent))._replace(split=split)
@@ -119,6 +109,21 @@ class GradientBooster(BoostedModel):
                 if (monitor is not None and monitor(descent.n_rounds - 1, fit.so_far(), {"X": X, "y": y})) or is_done:
                     break
         fit.hand_to(self)
+
+    def _plan_stopping(
+        self, training: Training, has_validation: bool, seed: int, continues: bool
+    ) -> tuple[bool, np.ndarray | None, int | None]:
+        """Whether to stop early; and if rows are held out for that, which they are and their checksum."""
+        stops_early = self._stops_early(len(training.y), has_validation)
+        if not stops_early or has_validation or self.validation_fraction is None:
+            return stops_early, None, None
+        held = hold_out(training, self.validation_fraction, seed)
+        split = zlib.crc32(np.packbits(held).data, training.fingerprint())
+        if not continues or split == self._origin.split:
+            return True, held, split
+        if self._stops_early(0, False):  # It was asked for, and not chosen by the table's size.
+            raise ValueError("Early stopping needs rows that the warm start's trees never saw; pass X_val and y_val.")
+        return False, None, None
 
     def _check_warm_start(self, n_rounds: int) -> None:
         if n_rounds < (n_grown := self._count_rounds()):

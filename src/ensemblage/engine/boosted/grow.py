@@ -56,9 +56,8 @@ def _add_children(rules: Rules, work: Work, index: int) -> int:
     node.left, orders.parted, orders.n_nodes = orders.n_nodes, index, orders.n_nodes + 2
     gradient, hessian, rows = node.left_gradient, node.left_hessian, node.left_rows
     left = _open_node(rules, work, node.left, index, gradient, hessian, rows)
-    right = _open_node(
-        rules, work, node.left + 1, index, node.gradient - gradient, node.hessian - hessian, node.rows - rows
-    )
+    gradient, hessian, rows = node.gradient - gradient, node.hessian - hessian, node.rows - rows
+    right = _open_node(rules, work, node.left + 1, index, gradient, hessian, rows)
     bound_children(rules, node, left, right)
     smaller, larger = node.left + (right.rows < left.rows), node.left + (right.rows >= left.rows)
     work.nodes[larger].slot = node.slot
