@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -45,16 +46,22 @@ class _Grower:
     def draft(self, seeds: np.ndarray, weigh: Weigh) -> Iterator[Draft]:
         codes, has_heir = self.turns.pop()
         room, work = self._scratch(codes)
-        while True:
-            draft = draft_for(list_members(weigh(seeds), self.targets, room.members), room)
-            rare = new_rare(codes, self.targets, self.rules, work)
-            if grow_trees(codes, self.targets, self.rules, seeds, draft, work, rare, self.stop):
-                break
-            room = with_more_words(room, self.stop)
+        draft, room = grow_draft(codes, self.targets, self.rules, seeds, weigh, room, work, self.stop)
         bequest = [(room, work)] if has_heir else []
-        del codes, work, rare
+        del codes, work
         yield draft
         self.idle.extend(bequest)
+
+
+def grow_draft(
+    codes: Codes, targets: Targets, rules: Rules, seeds: np.ndarray, weigh: Weigh, room: Draft, work: Work, stop: Any
+) -> tuple[Draft, Draft]:
+    """The trees of `seeds`, and the room that they turned out to need."""
+    while True:
+        draft = draft_for(list_members(weigh(seeds), targets, room.members), room)
+        if grow_trees(codes, targets, rules, seeds, draft, work, new_rare(codes, targets, rules, work), stop):
+            return draft, room
+        room = with_more_words(room, stop)
 
 
 def with_more_words(room: Draft, stop: np.ndarray) -> Draft:
