@@ -1,5 +1,6 @@
 """What it takes to use any estimator as a member. It is given the user's own table, never our numbers."""
 
+from collections import Counter
 from importlib import import_module
 from typing import Any, NamedTuple, Self
 
@@ -7,14 +8,15 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn import get_config
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ensemblage.base.parameters import Allowed
 from ensemblage.columns import Schema
-from ensemblage.columns.names import plain_names
+from ensemblage.columns.names import Names, plain_names
 from ensemblage.columns.opening import is_instance, open_table
 
 ESTIMATOR = Allowed("an estimator with fit and predict", lambda it: is_estimator(it) and hasattr(it, "predict"))
@@ -27,10 +29,17 @@ def is_estimator(value: Any) -> bool:
     return hasattr(value, "fit") and not isinstance(value, type)
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """An unfitted copy, with a seed of its own in every `random_state`, however deep."""
+def is_pairwise(estimator: Any) -> bool:
+    """Whether its table has a column for each training row, as a precomputed kernel does."""
+    return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise
+
+
+def seeded(estimator: Any, seed: int, parameters: dict[str, Any] | None = None) -> Any:
+    """An unfitted copy with these `parameters`, and a seed of its own in every other `random_state`, however deep."""
     member = clone(estimator, safe=False)
-    names = sorted(member.get_params()) if hasattr(member, "get_params") else []
+    if parameters:
+        member.set_params(**clone(parameters, safe=False))
+    names = sorted(member.get_params().keys() - (parameters or ())) if hasattr(member, "get_params") else []
     if names := [name for name in names if name.rpartition("__")[2] == "random_state"]:
         member.set_params(**{name: int(seed) + index for index, name in enumerate(names)})
     return member
@@ -44,6 +53,14 @@ def weight_keyword(estimator: Any) -> str | None:
         return "sample_weight" if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
     name, last = estimator.steps[-1]
     return (keyword := weight_keyword(last)) and f"{name}__{keyword}"
+
+
+def requested_weight_keyword(estimator: Any) -> str | None:
+    """`weight_keyword`, unless metadata routing is on and the estimator has not asked for weights."""
+    keyword = weight_keyword(estimator)
+    if keyword and get_config()["enable_metadata_routing"] and not isinstance(estimator, Pipeline):
+        return keyword if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
+    return keyword
 
 
 def _library(X: Any) -> str | None:
@@ -68,7 +85,41 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     """From a table that `with_rows` gave."""
     if (library := _library(X)) == "pandas":
         return X.take(rows)
-    return nw.from_native(X)[rows].to_native() if library else X[rows]
+    if library:
+        return nw.from_native(X)[rows].to_native()
+    return X.take(rows, axis=0) if isinstance(X, np.ndarray) and X.flags.c_contiguous else X[rows]
+
+
+def count_columns(X: Any) -> int:
+    """Of a table that `with_rows` gave. A text or an image is one cell."""
+    return X.shape[1] if len(X.shape) == 2 else 1
+
+
+def names_of(names: Names, columns: np.ndarray) -> Names:
+    """The names of some columns. Frames refuse equal names, so a second "age" becomes "age#2"."""
+    chosen = tuple(names[column] for column in columns.tolist())
+    if len(set(chosen)) == len(chosen):
+        return chosen
+    met, unique = Counter[str](), []
+    for name in map(str, chosen):
+        met[name] += 1
+        unique.append(name if met[name] == 1 else f"{name}#{met[name]}")
+    return tuple(unique)
+
+
+def take_columns(X: Any, columns: np.ndarray | None) -> Any:
+    """From a table that `with_rows` gave. None is all of them."""
+    if columns is None:
+        return X
+    if (library := _library(X)) is None:
+        return X.take(columns, axis=1) if isinstance(X, np.ndarray) else X[:, columns]
+    if library == "pandas":
+        taken = X.take(columns, axis=1)
+        return taken if taken.columns.is_unique else taken.set_axis(names_of(tuple(X.columns), columns), axis=1)
+    frame = nw.from_native(X)
+    names = tuple(frame.columns)
+    renamed = zip(columns.tolist(), names_of(names, columns), strict=True)
+    return frame.select(nw.nth(column).alias(name) for column, name in renamed).to_native()
 
 
 class Layout(NamedTuple):

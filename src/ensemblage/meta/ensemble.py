@@ -1,0 +1,127 @@
+"""What ensembles of side-by-side members share: their input, their fitted state, and metadata routing."""
+
+import copy
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+
+from ensemblage.base.classes import Classes
+from ensemblage.base.foreign import count_columns, requested_weight_keyword, with_rows
+from ensemblage.base.training import Training, read_training
+from ensemblage.forests.tree import DecisionTree
+from ensemblage.meta.any_members import AnyMembers
+from ensemblage.meta.members import Members, whole_bag
+from ensemblage.meta.tree_members import TreeMembers
+from ensemblage.perturb import Bag
+
+
+class Ensemble(MetaEstimatorMixin, BaseEstimator):
+    estimator: Any
+    _tree: ClassVar[DecisionTree]  # The default member.
+
+    __metadata_request__fit: ClassVar = {"sample_weight": True}  # They shape the bags whatever the member asks for.
+
+    def _member(self) -> Any:
+        return self._tree if self.estimator is None else self.estimator
+
+    def _fresh_member(self) -> Any:
+        return copy.copy(self._tree) if self.estimator is None else clone(self.estimator, safe=False)
+
+    def _kind(self) -> type[Members]:
+        return TreeMembers if type(self._member()) is type(self._tree) else AnyMembers
+
+    def _read_training(
+        self, X: Any, y: Any, sample_weight: Any, groups: Any = None, earlier: Members | None = None
+    ) -> tuple[Any, Training]:
+        """`X` as the members take it, and the rest as numbers."""
+        start: Any
+        if self._kind() is TreeMembers:
+            table, start = X, earlier and self
+        else:
+            X = earlier.read(X, type(self).__name__) if earlier else with_rows(X)
+            # What a cell may hold is for the members to say, so a blank column stands in for their table.
+            table = np.zeros((X.shape[0], 1), np.float32)
+            start = earlier and SimpleNamespace(n_outputs_=self.n_outputs_, _classes=earlier.classes, schema_=None)
+        return X, read_training(table, y, sample_weight, groups, classify=is_classifier(self), earlier=start)
+
+    def _whole_bag(self, X: Any, training: Training) -> Bag:
+        return whole_bag(training, training.schema.n_columns if self._kind() is TreeMembers else count_columns(X))
+
+    def _member_takes_weights(self) -> bool:
+        return self._kind() is TreeMembers or bool(requested_weight_keyword(self._member()))
+
+    def _adopt(self, members: Members, classes: Classes | None) -> None:
+        """Become fitted with these, forgetting any earlier fit."""
+        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, name)
+        self._members, self.estimator_, self.n_outputs_ = members, members.estimator, members.n_outputs
+        self._classes: Any = classes
+        if isinstance(members, TreeMembers):
+            self.schema_ = members.schema
+        if members.columns:
+            self.n_features_in_ = members.columns.n_columns
+            if (names := members.columns.feature_names) is not None:
+                self.feature_names_in_ = names
+        if classes:
+            self.classes_, self.n_classes_ = classes.labels[0], classes.count
+
+    def _fitted(self) -> Members:
+        if "_members" not in vars(self):
+            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        return self._members
+
+    def _read(self, X: Any) -> Any:
+        return self._fitted().read(X, type(self).__name__)
+
+    def _callees(self) -> dict[str, str]:
+        """For each of our methods that takes metadata, the member's method that it calls."""
+        return {"fit": "fit"}
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        router, mapping = MetadataRouter(owner=self).add_self_request(self), MethodMapping()
+        for caller, callee in self._callees().items():
+            mapping.add(caller=caller, callee=callee)
+        return router if self._kind() is TreeMembers else router.add(estimator=self.estimator, method_mapping=mapping)
+
+    def _route(self, method: str, params: dict[str, Any]) -> Any:
+        """Keyword arguments by the member's method, or None if there are none."""
+        if params and not get_config()["enable_metadata_routing"]:
+            found = f"{type(self).__name__}.{method} got {sorted(params)}"
+            raise ValueError(f"{found}, which is only supported if enable_metadata_routing=True.")
+        return process_routing(self, method, **params).get("estimator") if params else None
+
+    @property
+    def estimators_(self) -> list[Any]:
+        """The fitted members, in a new list: changing it does not change the model."""
+        return list(self._fitted().estimators())
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The mean of the members' importances, if they have any. A column that a member lacks counts as 0."""
+        members, total = self._fitted(), np.zeros(self.n_features_in_)
+        for member, (_, columns, _) in zip(members.estimators(), members.identities, strict=True):
+            np.add.at(total, np.arange(len(total)) if columns is None else columns, member.feature_importances_)
+        return total / len(self)
+
+    def __len__(self) -> int:
+        return len(self._fitted().identities)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._fitted().estimators()[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._fitted().estimators())
+
+    def __sklearn_tags__(self) -> Any:
+        tags, member = super().__sklearn_tags__(), self._member()
+        if isinstance(member, BaseEstimator):
+            for name in ("allow_nan", "sparse", "string", "positive_only", "pairwise"):
+                setattr(tags.input_tags, name, getattr(get_tags(member).input_tags, name))
+        return tags
