@@ -9,7 +9,7 @@ import argparse
 import functools
 import json
 from pathlib import Path
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean, mean
 
 import numpy as np
 import pandas as pd
@@ -29,7 +29,7 @@ PAPER = {
     "ionosphere_anomaly": 0.85,
 }
 EMBEDDED = ["concrete", "phoneme", "mnist_5k", "letter", "california_housing", "adult", "diamonds", "synthetic_100k"]
-SEEDS, TURNS, FEWEST_ROWS = 10, 3, 10_000
+SEEDS, FEWEST_ROWS = 10, 10_000
 
 
 @functools.cache
@@ -78,9 +78,8 @@ def compare_times(title, jobs, folders):
     print_header(title, "Rows", "Columns", "Ours (ms)", "Theirs", "Ratio")
     with own_process() as first, own_process() as second:
         for name, folder in folders.items():
-            pairs = list(zip((first, second), jobs, strict=True))
-            turns = [[own.submit(measure, job, folder, name).result() for own, job in pairs] for _ in range(TURNS)]
-            ours, theirs = map(median, zip(*turns, strict=True))
+            pairs = zip((first, second), jobs, strict=True)
+            ours, theirs = (process.submit(measure, job, folder, name).result() for process, job in pairs)
             ratios[name] = theirs / ours
             shape = (f"{size:,}" for size in load(folder, name)[0].shape)
             print_row(name, *shape, f"{1000 * ours:.1f}", f"{1000 * theirs:.1f}", f"**{ratios[name]:.1f}**")
