@@ -10,9 +10,8 @@ from sklearn import get_config
 from ensemblage.base.classes import Classes
 from ensemblage.columns import Schema
 from ensemblage.engine import summary
-from ensemblage.engine.native.machine import LOW
 from ensemblage.engine.predict import Predictor
-from ensemblage.engine.table import INLINE_LEVELS, LINK, MISSING_RIGHT, TEST, WIDE, NodeTable, thresholds_of
+from ensemblage.engine.table import LINK, MISSING_RIGHT, TEST, NodeTable, thresholds_of
 
 NO_CHILD, UNDEFINED = -1, -2
 
@@ -87,15 +86,9 @@ class TreeView:
         """The categories that a split sends left. Unseen ones go where missing values do."""
         if not self.is_categorical[node]:
             raise ValueError(f"Node {node} does not split on categories.")
-        link, test = map(int, self._tree.nodes[node])
         levels = self._schema.levels[self.feature[node]]
         goes_left = np.full(len(levels), bool(self.missing_go_to_left[node]))
-        if link & WIDE:
-            words = self._tree.words[test & LOW :][: test >> 32]
-            word, bit = np.nonzero(words[:, None] >> np.arange(32) & 1)
-            goes_left[(words[word] >> 32) * 32 + bit] ^= True
-        else:
-            goes_left[:INLINE_LEVELS] = (test >> 63 - np.arange(INLINE_LEVELS) & 1)[: len(levels)]
+        goes_left[summary.levels_apart(self._tree, np.array([node]), self._schema.level_counts)[1]] ^= True
         return [level for level, left in zip(levels, goes_left, strict=True) if left]
 
 

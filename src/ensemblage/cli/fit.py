@@ -9,6 +9,7 @@ import pyarrow as pa
 from sklearn.base import is_classifier
 
 import ensemblage
+from ensemblage.base.tree_view import normalised
 from ensemblage.boosting.adaboost_rounds import CHANCE, PERFECT
 from ensemblage.cli.console import InputError, counted, listed, printable, quoted, remark, say
 from ensemblage.cli.files import read_table
@@ -21,6 +22,7 @@ from ensemblage.cli.target import Target, read_target
 from ensemblage.storage import save
 
 _LEADING_COLUMNS = 5
+_ROWS_JUDGED = 5_000  # Enough to rank columns, in a small part of the time that a large fit takes.
 _EARLY_STOPS = {PERFECT: "one fitted every row", CHANCE: "one was no better than chance"}
 
 
@@ -43,7 +45,8 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     _tell_columns(columns, features)
     _tell("Task", _describe_task(target, plan))
 
-    model = _estimator(plan, target.task).fit(pa.table(features), target.y)
+    X = pa.table(features)
+    model = _estimator(plan, target.task).fit(X, target.y)
     notes = Notes(
         forms={name: columns[name].form for name in features},
         complete=[name for name, values in features.items() if not values.null_count],
@@ -55,7 +58,7 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     _tell_early_stop(model)
     _tell_held_out_score(model)
     _tell_score(model, target)
-    _tell_leading_columns(model, list(features))
+    _tell_leading_columns(model, X, target)
     _tell("Saved", f"{type(model).__name__} in {out}")
 
 
@@ -133,7 +136,12 @@ def _tell_score(model: Any, target: Target) -> None:
     _tell("Score", text)
 
 
-def _tell_leading_columns(model: Any, names: list[str]) -> None:
-    ranked = sorted(zip(model.feature_importances_, names, strict=True), key=lambda pair: -pair[0])
+def _tell_leading_columns(model: Any, X: pa.Table, target: Target) -> None:
+    if getattr(model, "oob_coverage_", 0):
+        rises = model.oob_permutation_importance(X, target.y, max_samples=_ROWS_JUDGED).importances_mean
+        shares, whole = normalised(rises.clip(0)), "the rise in out-of-bag error when a column is shuffled"
+    else:
+        shares, whole = model.feature_importances_, "the decrease in impurity"
+    ranked = sorted(zip(shares, X.column_names, strict=True), key=lambda pair: -pair[0])
     if leading := [f"{quoted(name)} {share:.0%}" for share, name in ranked[:_LEADING_COLUMNS] if share > 0]:
-        _tell("Leading", f"{', '.join(leading)} (of the decrease in impurity)")
+        _tell("Leading", f"{', '.join(leading)} (of {whole})")

@@ -1,11 +1,13 @@
 """What follows from a node table: totals and depths of nodes, paths to leaves, and impurity importance."""
 
+from typing import Literal
+
 import numpy as np
 
 from ensemblage.engine.native.jit import kernel
 from ensemblage.engine.native.machine import LOW
 from ensemblage.engine.native.memory import frozen
-from ensemblage.engine.table import COLUMN_SHIFT, LINK, OFFSET, TEST, NodeTable
+from ensemblage.engine.table import COLUMN_SHIFT, LINK, MISSING_RIGHT, OFFSET, TEST, WIDE, NodeTable
 
 
 def child_offsets(table: NodeTable) -> np.ndarray:
@@ -34,15 +36,48 @@ def node_totals(table: NodeTable, by_leaf: np.ndarray) -> np.ndarray:
     return totals
 
 
-def leaf_values(tree: NodeTable) -> np.ndarray:
-    """Of a table with one tree, by leaf and value."""
+def leaf_entries(tree: NodeTable) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of a table with one tree: the leaf, place and value of all that its leaves hold, in the order of the leaves."""
     tests = tree.nodes[child_offsets(tree) == 0, TEST]
     if tree.width == 1:
-        return tests.view(np.float64)[:, None]
-    counts, values = tests >> 32, np.zeros((len(tests), tree.width))
-    values[counts == 0, tests[counts == 0] & LOW] = 1
-    values[np.repeat(np.arange(len(tests)), counts), tree.entry_places] = tree.entry_values
+        return np.arange(len(tests)), np.zeros_like(tests), tests.view(np.float64)
+    leaves = np.repeat(np.arange(len(tests)), np.maximum(tests >> 32, 1))
+    places, values = tests[leaves], np.ones(len(leaves))
+    is_listed = places > LOW
+    places[is_listed], values[is_listed] = tree.entry_places, tree.entry_values
+    return leaves, places, values
+
+
+def leaf_values(tree: NodeTable) -> np.ndarray:
+    """Of a table with one tree, by leaf and value."""
+    leaves, places, entries = leaf_entries(tree)
+    values = np.zeros((len(tree.leaf_rows), tree.width))
+    values[leaves, places] = entries
     return values
+
+
+def _set_bits(words: np.ndarray, dtype: str, order: Literal["big", "little"]) -> tuple[np.ndarray, np.ndarray]:
+    """The word and the position of each bit that is set."""
+    bits = np.unpackbits(words.astype(dtype).view(np.uint8), bitorder=order)
+    return np.divmod(np.flatnonzero(bits.view(bool)), 8 * np.dtype(dtype).itemsize)
+
+
+def levels_apart(tree: NodeTable, splits: np.ndarray, level_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of one tree's `splits` on categories, the levels that do not go with the missing values.
+
+    Returns each one's split, as an index into `splits`, and its number.
+    """
+    links, tests = tree.nodes[splits].T
+    is_wide = links & WIDE != 0
+    inline = np.where(is_wide, 0, np.where(links & MISSING_RIGHT, tests, ~tests))
+    inline_owners, inline_levels = _set_bits(inline, ">u8", "big")
+    counts = np.where(is_wide, tests >> 32, 0)
+    words = tree.words[np.repeat((tests & LOW) - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())]
+    word, bit = _set_bits(words, "<u4", "little")
+    owners = np.append(inline_owners, np.repeat(np.arange(len(splits)), counts)[word])
+    levels = np.append(inline_levels, (words[word] >> 32) * 32 + bit)
+    exists = (levels >= 0) & (levels < level_counts[(links >> COLUMN_SHIFT) - 1][owners])
+    return owners[exists], levels[exists]
 
 
 def level_starts(tree: NodeTable) -> np.ndarray:

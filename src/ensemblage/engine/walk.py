@@ -30,7 +30,7 @@ from ensemblage.engine.values import SPARSE, Values, first_at_least
 
 BLOCK = 128
 _LEVELS_BETWEEN_DROPS = 3
-_NUMBERS, _CATEGORIES, _WIDE_SETS = range(3)
+NUMBERS, CATEGORIES, WIDE_SETS = range(3)
 
 
 class Trees(NamedTuple):
@@ -69,18 +69,24 @@ def is_listed(words: np.ndarray, start: int, count: int, level: int) -> bool:
 
 
 @inlined
+def child_of(trees: Trees, rows: Rows, tree: int, node: int, link: int, test: int, place: int, way: int) -> int:
+    """Where a node with this `link` and `test` sends the key at `place`. A leaf holds on to it."""
+    if way == WIDE_SETS and link & WIDE:
+        start = trees.starts[4 * tree + WORDS] + (test & LOW)
+        goes_right = is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1
+        return node + (link & OFFSET) + goes_right
+    test <<= rows.levels[place] & 63 if way >= CATEGORIES else 0
+    return node + (link & LOW) + unsigned_less(test, rows.keys[place])
+
+
+@inlined
 def _step(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, i: int, way: int) -> None:
     node = as_int(walkers.nodes[i])
     link, test = trees.nodes[2 * node + LINK], trees.nodes[2 * node + TEST]
     place = walkers.places[i] + shift_down(link, place_shift)
-    if way == _WIDE_SETS and link & WIDE:
-        start = trees.starts[4 * walkers.trees[walkers.numbers[i]] + WORDS] + (test & LOW)
-        node += (link & OFFSET) + (is_listed(trees.words, start, test >> 32, rows.levels[place]) ^ (link >> 32) & 1)
-    else:
-        test <<= rows.levels[place] & 63 if way >= _CATEGORIES else 0
-        node += (link & LOW) + unsigned_less(test, rows.keys[place])
-    walkers.nodes[i] = node
-    prefetch(trees.nodes, 2 * node)
+    child = child_of(trees, rows, walkers.trees[walkers.numbers[i]], node, link, test, place, way)
+    walkers.nodes[i] = child
+    prefetch(trees.nodes, 2 * child)
 
 
 @helper
@@ -92,19 +98,19 @@ def _move(trees: Trees, rows: Rows, place_shift: int, walkers: Walkers, count: i
             prefetch(rows.keys, walkers.places[i] + shift_down(trees.nodes[2 * walkers.nodes[i] + LINK], place_shift))
         if trees.has_wide_sets:
             for i in range(count):
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _WIDE_SETS)
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, WIDE_SETS)
         elif trees.has_categories:
             for i in range(0, count, 2):
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, _CATEGORIES)
-                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, _CATEGORIES)
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i, CATEGORIES)
+                _step(trees, rows, COLUMN_SHIFT - 1, walkers, i + 1, CATEGORIES)
         else:
             for i in range(0, count, 2):
-                _step(trees, rows, place_shift, walkers, i, _NUMBERS)
-                _step(trees, rows, place_shift, walkers, i + 1, _NUMBERS)
+                _step(trees, rows, place_shift, walkers, i, NUMBERS)
+                _step(trees, rows, place_shift, walkers, i + 1, NUMBERS)
 
 
 @inlined
-def _drop_arrivals(trees: Trees, walkers: Walkers, count: int) -> int:
+def drop_arrivals(trees: Trees, walkers: Walkers, count: int) -> int:
     """Note where each walker is, keep those that are not in a leaf, and return how many they are."""
     for i in range(count):
         walkers.leaves[walkers.numbers[i]] = walkers.nodes[i]
@@ -195,7 +201,7 @@ def walk(
             n_moving, levels = count, first_levels
             while n_moving:
                 _move(trees, rows, COLUMN_SHIFT - doubled, walkers, n_moving, levels)
-                kept = _drop_arrivals(trees, walkers, n_moving)
+                kept = drop_arrivals(trees, walkers, n_moving)
                 if n_moving == count:  # Learn how far a block goes before enough have arrived to be worth dropping.
                     first_levels = maximum(first_levels + (1 if (count - kept) * 3 < count else -1), 1)
                 n_moving, levels = kept, _LEVELS_BETWEEN_DROPS

@@ -24,13 +24,14 @@ from ensemblage.engine.sampling import MAX_DRAWS, Sampler
 from ensemblage.engine.table import NODES, NodeTable, join
 from ensemblage.forests.bags import Bags, out_of_bag
 from ensemblage.forests.growth import SHAPE_PARAMETERS, DeepTrees
+from ensemblage.forests.insights import Insights
 from ensemblage.forests.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 
 MAX_TREES = 10**6
 
 
 @dataclass(eq=False, repr=False)
-class Forest(DeepTrees):
+class Forest(Insights, DeepTrees):
     """The parameters and methods that all forests share. See `DeepTrees` for those that shape each tree.
 
     n_estimators : the number of trees.

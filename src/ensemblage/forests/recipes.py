@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ensemblage.base import parameters as may_be
-from ensemblage.base.tree_model import TreeClassifier, TreeRegressor
+from ensemblage.base.tree_model import TreeClassifier
 from ensemblage.forests.forest import Forest
 from ensemblage.forests.growth import CLASS_WEIGHT
+from ensemblage.forests.intervals import Intervals
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -21,7 +22,7 @@ class ForestClassifier(Forest, TreeClassifier):
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ForestRegressor(Forest, TreeRegressor):
+class ForestRegressor(Forest, Intervals):
     criterion: str = "squared_error"
     max_features: int | float | str | None = 1.0
 
