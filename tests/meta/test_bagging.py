@@ -24,6 +24,7 @@ from sklearn.svm import SVC
 
 from ensemblage.forests import DecisionTreeClassifier, DecisionTreeRegressor
 from ensemblage.meta import BaggingClassifier, BaggingRegressor
+from ensemblage.meta.jobs import total_in_jobs
 from ensemblage.perturb import Features, FlipLabels, Parameters, Rows, SmearTargets
 
 pytestmark = pytest.mark.filterwarnings("ignore:Some inputs do not have OOB scores")
@@ -94,6 +95,16 @@ def test_jobs_and_warm_starts_change_no_bit(model):
         in_steps.set_params(n_estimators=19).fit(X, target(model, signal))
         assert_array_equal(answers(in_steps, X), expected)
     assert len(in_steps.estimators_samples_) == 19
+
+
+@settings(max_examples=20)
+@given(st.integers(1, 40), st.integers(2, 9))
+def test_rounding_does_not_depend_on_the_workers(n_items, n_jobs):
+    items = list(np.random.default_rng(0).lognormal(0, 5, (n_items, 50)))
+    with joblib.parallel_config("threading"):
+        alone, shared = (total_in_jobs(np.copy, np.add, items, each) for each in (1, n_jobs))
+    assert_array_equal(alone, shared)
+    assert_allclose(alone, sum(items))
 
 
 def test_members_can_be_fitted_in_other_processes():

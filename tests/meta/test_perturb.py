@@ -137,6 +137,7 @@ def test_reprs_say_what_was_set():
         (lambda: FlipLabels(float("nan")), "'rate'"),
         (lambda: SmearTargets(-1), "'scale'"),
         (lambda: Parameters(), "at least one"),
+        (lambda: Parameters(random_state=[1]), "seed of its own"),
         (lambda: Parameters(kernel="rbf"), "'kernel'"),
         (lambda: many(Rows(101, replace=False), bag_of(SKEWED)), "at most 100"),
         (lambda: many(Rows(block=100), bag_of(SKEWED)), "more than one block"),

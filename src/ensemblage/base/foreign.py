@@ -35,11 +35,11 @@ def is_pairwise(estimator: Any) -> bool:
 
 
 def seeded(estimator: Any, seed: int, parameters: dict[str, Any] | None = None) -> Any:
-    """An unfitted copy with these `parameters`, and a seed of its own in every other `random_state`, however deep."""
+    """An unfitted copy with these `parameters`, and a seed of its own in every `random_state`, however deep."""
     member = clone(estimator, safe=False)
     if parameters:
         member.set_params(**clone(parameters, safe=False))
-    names = sorted(member.get_params().keys() - (parameters or ())) if hasattr(member, "get_params") else []
+    names = sorted(member.get_params()) if hasattr(member, "get_params") else []
     if names := [name for name in names if name.rpartition("__")[2] == "random_state"]:
         member.set_params(**{name: int(seed) + index for index, name in enumerate(names)})
     return member

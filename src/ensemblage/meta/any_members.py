@@ -1,15 +1,13 @@
 """Members of any kind, which get the user's own table and labels, and are fitted and asked through joblib."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.dummy import DummyClassifier
 from sklearn.pipeline import Pipeline
-from sklearn.utils.parallel import Parallel, delayed
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import (
@@ -25,11 +23,9 @@ from ensemblage.base.foreign import (
 from ensemblage.base.ties import break_ties
 from ensemblage.columns import Schema
 from ensemblage.meta import answers
+from ensemblage.meta.jobs import Task, each_in_jobs, total_in_jobs
 from ensemblage.meta.members import Identity, Members, Plan, row_weights
 from ensemblage.perturb import Bag
-
-# Answers are added up in this many runs of members, whatever the number of jobs, so that rounding never differs.
-_RUNS = 16
 
 
 class EveryClass(Classes):
@@ -38,25 +34,6 @@ class EveryClass(Classes):
     @property
     def width(self) -> int:
         return max(self.count, 2)
-
-
-def _parts(items: Sequence[Any], most: int) -> list[Sequence[Any]]:
-    n_parts = min(most, len(items))
-    return [items[first:end] for first, end in pairwise(len(items) * part // n_parts for part in range(n_parts + 1))]
-
-
-def _apply(task: Callable[..., Any], items: Sequence[Any], shared: tuple[Any, ...]) -> list[Any]:
-    return [task(item, *shared) for item in items]
-
-
-def _in_jobs(
-    task: Callable[..., Any], items: Sequence[Any], shared: tuple[Any, ...], n_jobs: int | None, verbose: int = 0
-) -> Iterable[Any]:
-    """`task(item, *shared)` for each item. A worker gets a single call, so what is shared travels to it once."""
-    parts = _parts(items, effective_n_jobs(n_jobs))
-    if len(parts) == 1 and not verbose:
-        return (task(item, *shared) for item in items)
-    return chain.from_iterable(Parallel(n_jobs, verbose=verbose)(delayed(_apply)(task, part, shared) for part in parts))
 
 
 def _rows_and_weights(member: Any, bag: Bag) -> tuple[np.ndarray, dict[str, Any]]:
@@ -77,7 +54,7 @@ def _own_part(metadata: Any, rows: np.ndarray, n_rows: int) -> Any:
     return take_rows(with_rows(metadata), rows) if getattr(metadata, "shape", ())[:1] == (n_rows,) else metadata
 
 
-def _fit_member(index: int, plan: Plan, is_kernel: bool) -> tuple[Any, Identity, Any]:
+def _fit_member(plan: Plan, is_kernel: bool, index: int) -> tuple[Any, Identity, Any]:
     X, training, (bag, note) = plan.X, plan.training, plan.draw(index)
     identity = Identity.of(plan.seeds[index], bag, count_columns(X))
     member = seeded(plan.estimator, identity.seed, identity.parameters)
@@ -94,24 +71,21 @@ def _fit_member(index: int, plan: Plan, is_kernel: bool) -> tuple[Any, Identity,
     return member, identity, note
 
 
-class _Asked(NamedTuple):
-    member: Any
-    columns: np.ndarray | None
-    skip: np.ndarray | None  # A bit for each row that it must not answer.
+def _answer(answer: Callable[..., np.ndarray], table: Any, arguments: tuple[Any, Any], asked: Any) -> Any:
+    """A member's answers as a new array. It gives 0 for the rows that have a bit in `skip`, and None if all have."""
+    member, columns, skip = asked
+    if skip is None:
+        return np.array(answer(member, take_columns(table, columns), *arguments), np.float64)
+    if not (rows := np.flatnonzero(np.unpackbits(~skip, count=table.shape[0], bitorder="little"))).size:
+        return None
+    some = answer(member, take_columns(take_rows(table, rows), columns), *arguments)
+    own = np.zeros((table.shape[0], some.shape[1]))
+    own[rows] = some
+    return own
 
 
-def _combine_run(run: Sequence[_Asked], table: Any, answer: Callable[..., Any], add: Any, *arguments: Any) -> Any:
-    """None if every row is skipped."""
-    total, n_rows = None, table.shape[0]
-    for member, columns, skip in run:
-        if skip is None:
-            own = answer(member, take_columns(table, columns), *arguments)
-            total = np.array(own, np.float64) if total is None else add(total, own, out=total)
-        elif (rows := np.flatnonzero(np.unpackbits(~skip, count=n_rows, bitorder="little"))).size:
-            own = answer(member, take_columns(take_rows(table, rows), columns), *arguments)
-            total = np.zeros((n_rows, own.shape[1])) if total is None else total
-            total[rows] += own
-    return total
+def _jobs(table: Any, n_jobs: int | None) -> int | None:
+    return 1 if table.shape[0] == 1 else n_jobs
 
 
 @dataclass(eq=False)
@@ -126,7 +100,9 @@ class AnyMembers(Members):
     def fit(cls, plan: Plan, earlier: Self | None = None) -> tuple[Self, list[Any]]:
         training, indices = plan.training, range(len(plan.seeds))
         start = earlier or cls(plan.estimator, training.classes, training.y.shape[1], [], Layout.learn(plan.X), [])
-        results = _in_jobs(_fit_member, indices, (plan, is_pairwise(plan.estimator)), plan.n_jobs, plan.verbose)
+        results = each_in_jobs(
+            partial(_fit_member, plan, is_pairwise(plan.estimator)), indices, plan.n_jobs, plan.verbose
+        )
         fitted, identities, notes = zip(*results, strict=True)
         members = replace(start, identities=[*start.identities, *identities], fitted=[*start.fitted, *fitted])
         members.estimator = plan.estimator
@@ -145,25 +121,20 @@ class AnyMembers(Members):
     def read_one(self, record: Any) -> Any:
         return self.layout.table_of(record)
 
-    def _each_run(
-        self, answer: Any, add: Any, n_runs: int, table: Any, n_jobs: int | None, params: Any, skip: Any = None
-    ) -> Iterable[np.ndarray]:
+    def _tasks(self, answer: Any, table: Any, params: Any, skip: Any = None) -> tuple[Task, list[Any]]:
         skips = [None] * len(self.fitted) if skip is None else skip
-        asked = list(map(_Asked, self.fitted, (each.columns for each in self.identities), skips))
-        shared = table, answer, add, self.classes and self.classes.labels[0], params
-        for total in _in_jobs(_combine_run, _parts(asked, n_runs), shared, 1 if table.shape[0] == 1 else n_jobs):
-            if total is None:
-                continue
-            if np.isnan(total).any():
-                raise ValueError(f"The estimator {type(self.estimator).__name__} predicted NaN.")
-            yield total
+        asked = list(zip(self.fitted, (each.columns for each in self.identities), skips, strict=True))
+        return partial(_answer, answer, table, (self.classes and self.classes.labels[0], params)), asked
+
+    def _without_nan(self, given: Any) -> Any:
+        if given is not None and np.isnan(given).any():
+            raise ValueError(f"The estimator {type(self.estimator).__name__} predicted NaN.")
+        return given
 
     def combine(self, answer: Any, add: Any, table: Any, n_jobs: int | None, params: Any, skip: Any = None) -> Any:
         """One of the functions in `answers`, over all members, reduced by the ufunc `add`."""
-        total = None
-        for own in self._each_run(answer, add, _RUNS, table, n_jobs, params, skip):
-            total = own if total is None else add(total, own, out=total)
-        return total
+        task, asked = self._tasks(answer, table, params, skip)
+        return self._without_nan(total_in_jobs(task, add, asked, _jobs(table, n_jobs)))
 
     def sums(self, table: Any, n_jobs: int | None, skip: np.ndarray | None = None, params: Any = None) -> np.ndarray:
         classes = self.classes
@@ -176,4 +147,5 @@ class AnyMembers(Members):
         return sums
 
     def log_odds(self, table: Any, n_jobs: int | None) -> np.ndarray:
-        return np.array(list(self._each_run(answers.log_odds, None, len(self.fitted), table, n_jobs, None)))
+        odds = each_in_jobs(*self._tasks(answers.log_odds, table, None), _jobs(table, n_jobs))
+        return self._without_nan(np.array(list(odds)))

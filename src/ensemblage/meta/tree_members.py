@@ -73,16 +73,16 @@ class _Nursery:
 
     def _variant(self, index: int) -> Variant:
         bag, (identity, _) = self._draw(index), self.drawn[index]
-        tree, training, seed = self.plan.estimator, self.plan.training, identity.seed
+        tree, training = self.plan.estimator, self.plan.training
         if identity.parameters or not np.may_share_memory(bag.y, training.y):
             tree, training = _tree_of(tree, identity), replace(training, y=bag.y.reshape(len(bag.y), -1))
-            problem, seed = _problem(tree, training), tree.random_state
+            problem = _problem(tree, training)
         else:
             problem = self._usual_problem
         if (columns := identity.columns) is not None:
             quota, directions = columns_meant(tree.max_features, len(columns)), problem.rules.directions[columns]
             problem = problem._replace(rules=problem.rules._replace(max_features=quota, directions=directions))
-        return Variant(seed, problem, _weights(tree, training, bag), columns)
+        return Variant(identity.seed, problem, _weights(tree, training, bag), columns)
 
     def after(self, earlier: list[NodeTable]) -> Iterator[NodeTable]:
         """The earlier trees, and then the new ones as they are grown."""

@@ -22,6 +22,8 @@ class Parameters:
         if not self.choices:
             raise ValueError("Parameters needs at least one parameter to draw.")
         for name, source in self.choices.items():
+            if str(name).rpartition("__")[2] == "random_state":
+                raise ValueError(f"Parameters cannot draw {name!r}: each member gets a seed of its own anyway.")
             if not (len(source) if isinstance(source, _LISTS) else hasattr(source, "rvs") or hasattr(source, "icdf")):
                 raise ValueError(f"Parameters needs a list of values or a distribution for {name!r}. Got {source!r}.")
 

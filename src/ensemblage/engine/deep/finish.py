@@ -13,6 +13,8 @@ from ensemblage.engine.table import COLUMN_SHIFT, LEAVES, LINK, NODES, TEST, WOR
 from ensemblage.engine.thresholds import threshold_between
 from ensemblage.engine.values import Values, value_at
 
+_MANY_NODES = 2**13  # Fewer are written in less time than it takes to align their memory.
+
 
 @inlined
 def _put_in_level_order(draft: Draft, tree: int, impurity_unit: float, table: NodeTable, index: Index) -> None:
@@ -64,11 +66,12 @@ def new_table(targets: Targets, n_trees: int, n_nodes: int, n_members: int, n_wo
     """Room for `write_table`, in flat arrays."""
     n_leaves = (n_nodes + n_trees) // 2
     n_entries = min(n_members * targets.n_outputs, n_leaves * targets.width)
+    allocate = np.empty if n_nodes < _MANY_NODES else scratch
     table = blank_table(
-        targets.width, n_trees, (n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)), scratch
+        targets.width, n_trees, (n_nodes, n_leaves, n_words, 1 + n_entries * (targets.width > 1)), allocate
     )
     splits, leaves = np.empty((2, n_leaves), np.int32)
-    index = Index(scratch(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
+    index = Index(allocate(n_nodes + 2, np.int32), splits, leaves, np.zeros(targets.width))
     return table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1)), index
 
 

@@ -1,0 +1,47 @@
+"""Share members out among joblib's workers, and add up their answers in an order that no number of workers changes."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain, pairwise
+from typing import Any
+
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+
+Task = Callable[[Any], Any]
+
+
+def _apply(task: Task, items: Sequence[Any]) -> list[Any]:
+    return list(map(task, items))
+
+
+def each_in_jobs(task: Task, items: Sequence[Any], n_jobs: int | None, verbose: int = 0) -> Iterable[Any]:
+    """`map(task, items)`. A worker gets a single call, so the data that `task` holds travels to it once."""
+    n_parts = min(effective_n_jobs(n_jobs), len(items))
+    if n_parts == 1 and not verbose:
+        return map(task, items)
+    parts = (items[first:end] for first, end in pairwise(len(items) * part // n_parts for part in range(n_parts + 1)))
+    return chain.from_iterable(Parallel(n_jobs, verbose=verbose)(delayed(_apply)(task, part) for part in parts))
+
+
+def _halves(items: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
+    return items[: len(items) // 2], items[len(items) // 2 :]
+
+
+def _total(task: Task, add: Any, items: Sequence[Any]) -> Any:
+    """The total of the first half, added to that of the second. None is nothing."""
+    if len(items) < 2:
+        return task(items[0]) if items else None
+    first, second = (_total(task, add, half) for half in _halves(items))
+    return second if first is None else first if second is None else add(first, second, out=first)
+
+
+def total_in_jobs(task: Task, add: Any, items: Sequence[Any], n_jobs: int | None) -> Any:
+    """The tasks' arrays, which may be overwritten, reduced by the ufunc `add`.
+
+    Each worker takes whole branches of one fixed tree of additions, so it sends back little, and rounding is the same.
+    """
+    n_workers, branches = effective_n_jobs(n_jobs), [items]
+    while len(branches) % n_workers and len(branches) < min(4 * n_workers, len(items)):
+        branches = [half for branch in branches for half in _halves(branch)]
+    return _total(lambda total: total, add, list(each_in_jobs(partial(_total, task, add), branches, n_jobs)))
