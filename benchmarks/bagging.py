@@ -3,8 +3,9 @@
     python benchmarks/bagging.py FOLDER [--tables NAME ...] [--members trees subspaces linear neighbours]
 
 FOLDER is as for forests.py. Both libraries fit their default of ten members. To keep the run to a few minutes, tables
-are cut to --rows rows (nearest neighbours get a fifth of that), and a fit of over a second is timed once and any other
-for three seeds. Each library runs with n_jobs=1 and 2, after its workers have started, and the quicker counts.
+are cut to --rows rows (a tenth of that for nearest neighbours), and only plain trees run on every table. A fit of over
+a second is timed for one seed and any other for three; prediction is timed for the first. Each library runs with
+n_jobs=1 and 2, after its workers have started, and the quicker counts.
 """
 
 import argparse
@@ -28,7 +29,7 @@ MEMBERS = {
     "linear": (RidgeClassifier(), Ridge(), 1.0),
     "neighbours": (KNeighborsClassifier(), KNeighborsRegressor(), 0.5),
 }
-FOR_OTHER_MEMBERS = ["adult", "phoneme", "letter", "california_housing", "concrete", "synthetic_100k"]
+FEWER_TABLES = ["adult", "phoneme", "letter", "california_housing", "concrete", "synthetic_100k"]
 
 load = functools.cache(tables.load)
 
@@ -38,14 +39,18 @@ def measure(library, members, folder, name, rows, n_jobs, seed):
     warnings.simplefilter("ignore")
     for_classes, for_numbers, share = MEMBERS[members]
     split = load(folder, name, numbers_only=library != OURS or for_classes is not None)
-    rows //= 5 if members == "neighbours" else 1
+    rows //= 10 if members == "neighbours" else 1
     X, y, X_test, y_test = split.X[:rows], split.y[:rows], split.X_test[: rows // 4], split.y_test[: rows // 4]
     kind = getattr(
         importlib.import_module(MODULES[library]), "BaggingRegressor" if split.regression else "BaggingClassifier"
     )
     model = kind(for_numbers if split.regression else for_classes, max_features=share, n_jobs=n_jobs, random_state=seed)
     model.fit(X[:99], y[:99]).predict(X_test[:99])
-    return seconds(model.fit, X, y), median_seconds(model.predict, X_test), model.score(X_test, y_test)
+    fit = seconds(model.fit, X, y)
+    if fit < 0.1:  # So short a time is too noisy to take once.
+        fit = median(seconds(model.fit, X, y) for _ in range(3))
+    prediction = None if seed else median_seconds(model.predict, X_test)
+    return fit, prediction, model.score(X_test, y_test) if n_jobs == THREADS else None
 
 
 def take_turns(processes, *case):
@@ -57,7 +62,8 @@ def take_turns(processes, *case):
                 own.append(processes[library].submit(measure, library, *case, n_jobs, seed).result())
     for library in MODULES:
         by_jobs = [list(zip(*runs[library, n_jobs], strict=True)) for n_jobs in (1, THREADS)]
-        yield *(min(median(own[job]) for own in by_jobs) for job in (0, 1)), mean(by_jobs[-1][2])
+        fits, predictions, scores = zip(*by_jobs, strict=True)
+        yield min(map(median, fits)), min(own[0] for own in predictions), mean(scores[-1])
 
 
 def dismiss_workers():
@@ -76,7 +82,7 @@ def main():
     with own_process() as ours, own_process() as theirs:
         processes = dict(zip(MODULES, (ours, theirs), strict=True))
         for members in arguments.members:
-            for name in arguments.tables or (every_table if MEMBERS[members][0] is None else FOR_OTHER_MEMBERS):
+            for name in arguments.tables or (every_table if members == "trees" else FEWER_TABLES):
                 results = take_turns(processes, members, arguments.folder, name, arguments.rows)
                 fits, predictions, scores = zip(*results, strict=True)
                 fit = ratios.setdefault((members, "Fit"), {})[name] = fits[1] / fits[0]
