@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from sklearn.base import is_classifier
 
-from ensemblage.cli.console import counted, listed, remark
+from ensemblage.cli.console import InputError, counted, listed, remark
 from ensemblage.cli.files import read_table
 from ensemblage.cli.forms import read_columns
 from ensemblage.cli.notes import Notes
@@ -22,6 +22,8 @@ def predict_file(model_path: Path, path: Path, out: Path | None, hints: Hints) -
         check_writable(out, inputs=[model_path, path])
     typed = is_parquet(out)
     model, saved = load_with_notes(model_path)
+    if not hasattr(model, "predict"):
+        raise InputError(f"{model_path} holds a {type(model).__name__}, which makes no predictions.")
     notes = Notes.recall(model, saved)
     hints = replace(hints, encoding=hints.encoding or notes.encoding, missing=(*notes.missing, *hints.missing))
     columns = read_columns(read_table(path, notes.forms, hints.encoding), notes.forms, hints)
