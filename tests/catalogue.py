@@ -23,6 +23,7 @@ ESTIMATORS = [
     en.HistGradientBoostingClassifier(random_state=0),
     en.HistGradientBoostingRegressor(random_state=0),
 ]
+WITHOUT_TARGET = [en.IsolationForest(10, random_state=0), en.RandomTreesEmbedding(10, random_state=0)]
 
 
 def target(estimator, signal, n_classes=3):
@@ -35,6 +36,10 @@ def target(estimator, signal, n_classes=3):
 
 def answers(model, X):
     """The most detailed prediction."""
+    if isinstance(model, en.RandomTreesEmbedding):
+        return model.transform(X).toarray()
+    if isinstance(model, en.IsolationForest):
+        return model.decision_function(X)
     return model.predict_proba(X) if is_classifier(model) else model.predict(X)
 
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 ALL_KINDS_OF_INPUT = """
 import joblib, numpy as np, scipy.sparse
-from catalogue import ESTIMATORS, mixed, numbers, target
+from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
 
 X, signal = numbers()
 X.setflags(write=False)
-for model in ESTIMATORS:
+for model in ESTIMATORS + WITHOUT_TARGET:
     for table in (X, np.asfortranarray(X, np.float32), X[:, ::2], scipy.sparse.csc_array(X), mixed()[0]):
         model.fit(table, target(model, signal), abs(signal))
-        getattr(model, "decision_path", model.predict)(table)
+        (getattr(model, "decision_path", None) or model.predict)(table)
         joblib.dump(model, "model.pickle")
-        joblib.load("model.pickle", mmap_mode="r").predict(table)
+        answers(joblib.load("model.pickle", mmap_mode="r"), table)
         model.feature_importances_
 """
 

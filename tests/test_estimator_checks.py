@@ -1,4 +1,4 @@
-from catalogue import ESTIMATORS
+from catalogue import ESTIMATORS, WITHOUT_TARGET
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -16,11 +16,13 @@ def expected_failures(estimator):
         reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
     elif isinstance(getattr(estimator, "estimator", None), DecisionTreeClassifier):
         reason = "In scikit-learn's trees, the rounding of the weights settles ties between splits."
+    elif hasattr(estimator, "contamination"):
+        reason = "Weights are chances to be drawn, whereas repeats enlarge the sample, as in scikit-learn."
     else:
         return {}
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
-@parametrize_with_checks([*ESTIMATORS, *AROUND_OTHERS], expected_failed_checks=expected_failures)
+@parametrize_with_checks([*ESTIMATORS, *WITHOUT_TARGET, *AROUND_OTHERS], expected_failed_checks=expected_failures)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

@@ -19,7 +19,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catalogue import ESTIMATORS, answers, mixed, numbers, target
+from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -29,15 +29,21 @@ import ensemblage
 from ensemblage.base.jobs import count_threads
 
 METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "apply", "decision_path"]
+METHODS += ["score_samples", "anomaly_score", "explain", "transform"]
 
 
-def each(condition=lambda estimator: True):
-    chosen = [estimator for estimator in ESTIMATORS if condition(estimator)]
+def each(condition=lambda estimator: True, among=ESTIMATORS):
+    chosen = [estimator for estimator in among if condition(estimator)]
     return pytest.mark.parametrize("model", chosen, ids=lambda model: type(model).__name__, indirect=True)
 
 
+def every(condition=lambda estimator: True):
+    """For a promise that needs no target."""
+    return each(condition, ESTIMATORS + WITHOUT_TARGET)
+
+
 def having(parameter):
-    return each(lambda estimator: parameter in estimator.get_params())
+    return every(lambda estimator: parameter in estimator.get_params())
 
 
 def grows_deep(estimator):
@@ -64,7 +70,7 @@ def fit(model, X, signal, **options):
 
 
 class TestTablesAsTheyAre:
-    @each()
+    @every()
     @pytest.mark.parametrize(
         "convert",
         [
@@ -80,7 +86,7 @@ class TestTablesAsTheyAre:
         (X, signal), new = mixed(), mixed(seed=1)[0]
         assert_array_equal(answers(fit(model, convert(X), signal), convert(new)), answers(fit(model, X, signal), new))
 
-    @each()
+    @every()
     @pytest.mark.parametrize(
         "convert", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, pd.DataFrame, np.ndarray.tolist]
     )
@@ -134,7 +140,7 @@ class TestARowStandsAlone:
             assert_array_equal(getattr(fitted, "predict_proba_one", fitted.predict_one)(record), expected[row])
             assert fitted.predict_one(record) == predictions[row]
 
-    @each()
+    @every()
     def test_columns_are_matched_by_name_in_every_method(self, model):
         X, signal = mixed()
         fitted = fit(model, X, signal)
@@ -145,7 +151,7 @@ class TestARowStandsAlone:
 
 
 class TestUnitsDoNotMatter:
-    @each()
+    @every()
     @pytest.mark.parametrize(("scale", "shift"), [(1e-12, 0), (1e250, 0), (0.1, 0), (0.37, -1), (0.37, 1.7e5)])
     @pytest.mark.parametrize("decimals", [1, 9])  # On a coarse grid, new values fall midway between old ones.
     def test_columns(self, model, scale, shift, decimals):
@@ -186,7 +192,7 @@ class TestNamesDoNotMatter:
         for member in filter(is_classifier, np.ravel(np.array(getattr(second, "estimators_", ()), object))):
             assert set(member.predict(X)) <= set(rename(y))
 
-    @each()
+    @every()
     def test_categories(self, model):
         X, signal = mixed()
         renamed = X.assign(shop=X["shop"].map({f"shop {index}": f"{9 - index}x" for index in range(6)}))
@@ -203,7 +209,7 @@ class TestNamesDoNotMatter:
 
 
 class TestWeights:
-    @each()
+    @every()
     def test_a_row_of_weight_zero_is_absent(self, model):
         X, signal = mixed()
         weights, y = np.random.default_rng(0).integers(3, size=len(X)), target(model, signal)
@@ -213,7 +219,7 @@ class TestWeights:
         with_them, without = (clone(model).fit(absurd, y, weights), clone(model).fit(X[kept], y[kept], weights[kept]))
         assert_array_equal(answers(with_them, absurd), answers(without, absurd))
 
-    @each()
+    @every()
     @pytest.mark.parametrize("scale", [1e-30, 1 / 300, 7e20])
     def test_their_scale_is_irrelevant(self, model, scale):
         (X, signal), new = numbers(), numbers(seed=1)[0]
@@ -226,7 +232,7 @@ class TestWeights:
             )
             assert_allclose(answers(scaled, new), answers(plain, new), atol=1e-12)
 
-    @each()
+    @every()
     def test_equal_weights_are_no_weights(self, model):
         X, signal = numbers()
         weighted = fit(model, X, signal, sample_weight=np.full(len(X), 0.25))
@@ -250,7 +256,7 @@ class TestASeedFixesTheResult:
             answers(in_steps, X), answers(fit(set_known(model, n_estimators=10, max_iter=10), X, signal), X)
         )
 
-    @each()
+    @every()
     def test_through_files_and_pickles(self, model, tmp_path):
         X, signal = mixed()
         ensemblage.save(fitted := fit(model, X, signal), tmp_path / "model")
@@ -307,6 +313,7 @@ OTHER_VALUES = {
     "loss": lambda model: "exponential" if is_classifier(model) else "huber" if hasattr(model, "tol") else "square",
     "alpha": 0.2,
     "categorical_features": [0],
+    "contamination": 0.3,
     "early_stopping": True,
     "init": lambda model: LogisticRegression() if is_classifier(model) else "zero",
     "interaction_cst": "no_interactions",
@@ -338,11 +345,11 @@ NEEDS = {
     **dict.fromkeys(("n_iter_no_change", "random_state", "scoring", "tol", "validation_fraction"), STOPPING),
     **{name: {"loss": "quantile", name: 0.5} for name in ("alpha", "quantile")},
 }
-ACT_OTHERWISE = {"n_jobs", "oob_score", "verbose", "warm_start"}
+ACT_OTHERWISE = {"n_jobs", "oob_score", "sparse_output", "verbose", "warm_start"}
 
 
 class TestParametersActOrAreRefused:
-    @each()
+    @every()
     def test_each_changes_the_model(self, model):
         (X, signal), new = numbers(), numbers(seed=1)[0]
         y = target(model, signal, 2)
@@ -350,13 +357,13 @@ class TestParametersActOrAreRefused:
             value, usual = OTHER_VALUES[name], set_known(clone(model), **NEEDS.get(name, {}))
             default = answers(usual.fit(X, y), new)
             changed = clone(usual).set_params(**{name: value(model) if callable(value) else value})
-            if name == "max_samples" and not model.bootstrap:
+            if name == "max_samples" and not model.bootstrap and hasattr(model, "oob_score"):
                 with pytest.raises(ValueError, match=name):
                     changed.fit(X, y)
             else:
                 assert not np.array_equal(answers(changed.fit(X, y), new), default), name
 
-    @each()
+    @every()
     def test_nonsense_is_refused_by_name(self, model):
         X, signal = numbers(30)
         for name in model.get_params(deep=False):
@@ -388,7 +395,7 @@ def fit_and_answer(model):
 
 
 class TestAGoodGuest:
-    @each()
+    @every()
     def test_many_threads(self, model):
         X, signal = numbers(3000)
         fitted = fit(model, X, signal)
@@ -397,7 +404,7 @@ class TestAGoodGuest:
         for result in results:
             assert_array_equal(result, answers(fitted, X))
 
-    @each()
+    @every()
     @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
     @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
     def test_after_fork(self, model):
@@ -405,7 +412,7 @@ class TestAGoodGuest:
         with multiprocessing.get_context("fork").Pool(1) as pool:
             assert_array_equal(pool.apply_async(fit_and_answer, [model]).get(60), expected)
 
-    @each()
+    @every()
     def test_ctrl_c_stops_a_fit_and_keeps_the_earlier_model(self, model):
         X, signal_ = numbers(500_000)
         y, before = target(model, signal_), answers(model.fit(X[:99], target(model, signal_[:99])), X[:99])
@@ -438,14 +445,14 @@ class TestAGoodGuest:
         )
         assert run.stdout == f"{package / '__init__.py'} [5.]\n", run.stderr
 
-    @each()
+    @every()
     def test_inputs_are_not_modified(self, model):
         X, signal = numbers()
         unsorted = sparse.csr_array((np.tile([1.0, 2.0], 300), np.tile([3, 1], 300), np.arange(0, 601, 2)), (300, 5))
         for table in (X, unsorted, mixed()[0]):
             inputs = table, target(model, signal), np.arange(300.0)
             before = pickle.loads(pickle.dumps(inputs))
-            model.fit(*inputs).predict(table)
+            answers(model.fit(*inputs), table)
             for now, then in zip(inputs, before, strict=True):
                 assert (
                     now.equals(then)
@@ -474,11 +481,11 @@ class TestBadInputIsNamed:
         with pytest.raises(ValueError, match=re.escape(cause)):
             model.fit(*spoil(mixed()[0], np.arange(300) % 3))
 
-    @each()
+    @every()
     def test_at_prediction(self, model):
         X, signal = mixed()
         with pytest.raises(ValueError, match=r"'size'.*'big'|'big'.*'size'"):
-            fit(model, X, signal).predict(X.assign(size="big"))
+            answers(fit(model, X, signal), X.assign(size="big"))
 
     @each(is_classifier)
     @pytest.mark.parametrize("y", [np.arange(20_000) // 2, np.arange(20_000) % 7 / 2])

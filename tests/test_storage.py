@@ -21,6 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from ensemblage import (
     AdaBoostClassifier,
     DecisionTreeClassifier,
+    IsolationForest,
     ModelFileError,
     RandomForestClassifier,
     RandomForestRegressor,
@@ -166,6 +167,27 @@ def test_a_wrong_description_is_refused(forest, path, change):
     container.write(path, {"model": records.describe(forest) | change, "notes": {}})
     with pytest.raises(ModelFileError, match="damaged"):
         load(path)
+
+
+def test_an_isolation_forest_comes_back_whole_or_is_refused(table, path):
+    X = table[0]
+    model = IsolationForest(5, max_features=0.5, random_state=0).fit(X, sample_weight=np.arange(600) % 7)
+    save(model, path)
+    for name in ("offset_", "max_samples_", "estimators_samples_", "estimators_features_"):
+        assert_equal(getattr(load(path), name), getattr(model, name))
+    assert_array_equal(load(path).explain(X), model.explain(X))
+    record = records.describe(model)
+    (planting,), trees = record["plantings"], record["trees"]
+    samples = [{"rows_each": 10**6}, {"n_rows": 0}, {"columns_each": 99}, {"weights": np.ones(3)}, {"replace": 2}]
+    for change in (
+        *({"plantings": [planting | {"samples": planting["samples"] | each}]} for each in samples),
+        {"plantings": [planting, planting]},
+        {"calibration": {"offset_": np.nan}},
+        {"trees": trees | {"impurity": -trees["impurity"]}},
+    ):
+        container.write(path, {"model": record | change, "notes": {}})
+        with pytest.raises(ModelFileError, match="damaged"):
+            load(path)
 
 
 def test_a_failed_save_leaves_the_earlier_file_and_nothing_else(forest, path, monkeypatch):

@@ -17,8 +17,10 @@ if TYPE_CHECKING:
         DecisionTreeRegressor,
         ExtraTreesClassifier,
         ExtraTreesRegressor,
+        IsolationForest,
         RandomForestClassifier,
         RandomForestRegressor,
+        RandomTreesEmbedding,
     )
     from ensemblage.storage import ModelFileError, load, save
 
@@ -35,9 +37,11 @@ __all__ = [
     "GradientBoostingRegressor",
     "HistGradientBoostingClassifier",
     "HistGradientBoostingRegressor",
+    "IsolationForest",
     "ModelFileError",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomTreesEmbedding",
     "load",
     "save",
 ]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ensemblage.forests.isolation import IsolationForest
+from ensemblage import IsolationForest, RandomTreesEmbedding, save
 
 
 @pytest.fixture
@@ -66,3 +66,10 @@ def test_refusals_write_nothing(run, options, status, cause):
     outcome = run(f"anomalies small.csv {options}", status, small="size\n1\n2\n")
     assert cause in outcome.err and not outcome.out
     assert [path.name for path in Path().iterdir()] == ["small.csv"]
+
+
+def test_predict_takes_a_saved_isolation_forest_but_no_embedding(run, orders):
+    save(IsolationForest(random_state=0).fit(orders), "forest.ens")
+    save(RandomTreesEmbedding().fit(orders), "embedding.ens")
+    assert run("predict forest.ens orders.csv", orders=orders.to_csv(index=False)).predictions[6] == "-1"
+    assert "makes no predictions" in run("predict embedding.ens orders.csv", 1).err

@@ -11,9 +11,10 @@ from sklearn.base import is_classifier
 import ensemblage
 from ensemblage.base.tree_view import normalised
 from ensemblage.boosting.adaboost_rounds import CHANCE, PERFECT
-from ensemblage.cli.console import InputError, counted, listed, printable, quoted, remark, say
+from ensemblage.cli.account import tell, tell_columns
+from ensemblage.cli.console import InputError, counted, listed, quoted, remark
 from ensemblage.cli.files import read_table
-from ensemblage.cli.forms import Column, Form, read_columns
+from ensemblage.cli.forms import Form, read_columns, wanted_forms
 from ensemblage.cli.notes import Notes
 from ensemblage.cli.options import MODELS, Hints, Plan, Task
 from ensemblage.cli.output import check_writable
@@ -41,9 +42,9 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     features = {name: values for name, values in features.items() if values.null_count < len(values)}
     if not features:
         raise InputError(f"{path} has no column to learn from, apart from the target.")
-    _tell("Table", f"{path}: {counted(len(target.y), 'row')}, {counted(len(features), 'column')} to learn from")
-    _tell_columns(columns, features)
-    _tell("Task", _describe_task(target, plan))
+    tell("Table", f"{path}: {counted(len(target.y), 'row')}, {counted(len(features), 'column')} to learn from")
+    tell_columns(columns, features)
+    tell("Task", _describe_task(target, plan))
 
     X = pa.table(features)
     model = _estimator(plan, target.task).fit(X, target.y)
@@ -59,15 +60,13 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints) -> None:
     _tell_held_out_score(model)
     _tell_score(model, target)
     _tell_leading_columns(model, X, target)
-    _tell("Saved", f"{type(model).__name__} in {out}")
+    tell("Saved", f"{type(model).__name__} in {out}")
 
 
 def _wanted_forms(table: Table, target: str, plan: Plan) -> dict[str, Form | None]:
-    dropped = {spelling for name in plan.drop for spelling in table.spellings_of(name)}
-    if target in dropped:
+    forms = wanted_forms(table, plan.drop, plan.text)
+    if target not in forms:
         raise InputError(f"{quoted(target)} is the target, so --drop cannot name it.")
-    forms: dict[str, Form | None] = {name: None for name in table.names if name not in dropped}
-    forms.update({name: Form("text") for name in map(table.find, plan.text) if name in forms})
     return forms
 
 
@@ -84,18 +83,6 @@ def _estimator(plan: Plan, task: Task) -> Any:
     return model
 
 
-def _tell(topic: str, text: str) -> None:
-    say(f"{topic:<9}{printable(text)}")
-
-
-def _tell_columns(columns: dict[str, Column], features: dict[str, pa.Array]) -> None:
-    groups: dict[str, list[str]] = {}
-    for name, column in columns.items():
-        groups.setdefault(str(column.form) if name in features else "empty, left out", []).append(name)
-    for form, names in groups.items():
-        _tell("", f"{form}: {listed(names)}")
-
-
 def _describe_task(target: Target, plan: Plan) -> str:
     text = f"{target.task} of {quoted(target.name)}"
     if target.task is Task.CLASSIFICATION:
@@ -106,20 +93,20 @@ def _describe_task(target: Target, plan: Plan) -> str:
 
 def _tell_early_stop(model: Any) -> None:
     if reason := _EARLY_STOPS.get(getattr(model, "stop_reason_", "")):
-        _tell("Stopped", f"after {counted(len(model), 'tree')} of {model.n_estimators}: {reason}")
+        tell("Stopped", f"after {counted(len(model), 'tree')} of {model.n_estimators}: {reason}")
 
 
 def _tell_held_out_score(model: Any) -> None:
     if getattr(model, "do_early_stopping_", False):
         first, last = -model.validation_score_[[0, -1]]
         if model.n_iter_ < model.max_iter:
-            _tell(
+            tell(
                 "Stopped", f"after {counted(model.n_iter_, 'round')} of {model.max_iter}: held-out rows gained no more"
             )
         if is_classifier(model):
-            _tell("Score", f"log loss {last:.3f} on a held-out tenth, against {first:.3f} for the classes' shares")
+            tell("Score", f"log loss {last:.3f} on a held-out tenth, against {first:.3f} for the classes' shares")
         elif first:
-            _tell("Score", f"R2 {1 - last / first:.3f} on a held-out tenth, against 0 for the mean")
+            tell("Score", f"R2 {1 - last / first:.3f} on a held-out tenth, against 0 for the mean")
 
 
 def _tell_score(model: Any, target: Target) -> None:
@@ -133,7 +120,7 @@ def _tell_score(model: Any, target: Target) -> None:
         text = f"R2 {score:.3f} out of bag, against 0 for the mean"
     if model.oob_coverage_ < 1:
         text += f" (on the {np.floor(100 * model.oob_coverage_):.0f}% of rows that some tree never saw)"
-    _tell("Score", text)
+    tell("Score", text)
 
 
 def _tell_leading_columns(model: Any, X: pa.Table, target: Target) -> None:
@@ -144,4 +131,4 @@ def _tell_leading_columns(model: Any, X: pa.Table, target: Target) -> None:
         shares, whole = model.feature_importances_, "the decrease in impurity"
     ranked = sorted(zip(shares, X.column_names, strict=True), key=lambda pair: -pair[0])
     if leading := [f"{quoted(name)} {share:.0%}" for share, name in ranked[:_LEADING_COLUMNS] if share > 0]:
-        _tell("Leading", f"{', '.join(leading)} (of {whole})")
+        tell("Leading", f"{', '.join(leading)} (of {whole})")

@@ -1,5 +1,7 @@
-"""Decision trees, random forests and extra trees."""
+"""Decision trees, random forests, extra trees, isolation forests and totally random trees."""
 
+from ensemblage.forests.embedding import RandomTreesEmbedding
+from ensemblage.forests.isolation import IsolationForest
 from ensemblage.forests.recipes import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -14,7 +16,9 @@ __all__ = [
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
     "ExtraTreesRegressor",
+    "IsolationForest",
     "RandomForestClassifier",
     "RandomForestRegressor",
+    "RandomTreesEmbedding",
     "warm_up",
 ]

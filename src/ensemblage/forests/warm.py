@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ensemblage.forests.isolation import IsolationForest
 from ensemblage.forests.recipes import RandomForestClassifier
 from ensemblage.forests.tree import DecisionTreeRegressor
 
@@ -14,3 +15,4 @@ def warm_up() -> None:
     forest.decision_path(X)
     tree = DecisionTreeRegressor(criterion="absolute_error", ccp_alpha=0.01).fit(X, y)
     tree.cost_complexity_pruning_path(X, y)
+    IsolationForest(max_samples=8).fit(X)

@@ -13,11 +13,12 @@ import ensemblage.forests
 from ensemblage.boosting.adaboost_base import AdaBoost
 from ensemblage.boosting.gradient import GradientBooster
 from ensemblage.engine.packing import require
+from ensemblage.forests.blind import BlindForest
 from ensemblage.forests.growth import DeepTrees
-from ensemblage.storage import adaboost, forests, gradient
+from ensemblage.storage import adaboost, blind, forests, gradient
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
-_BY_BASE = {DeepTrees: forests, AdaBoost: adaboost, GradientBooster: gradient}
+_BY_BASE = {DeepTrees: forests, BlindForest: blind, AdaBoost: adaboost, GradientBooster: gradient}
 
 FAMILIES: dict[type, ModuleType] = {
     kind: family
