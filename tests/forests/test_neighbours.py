@@ -42,6 +42,17 @@ def test_fully_grown_trees_give_their_own_answers_in_order(criterion):
     assert_array_equal(forest.predict_interval(new, 0.8), forest.predict_quantiles(new, [0.1, 0.9]))
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_warning_when_one_column_leaves_the_trees_too_alike():
+    (X, y), (new, truth) = noisy(3000, 0), noisy(1000, 1)
+    X, new, forest = X[:, 1:2], new[:, 1:2], en.RandomForestRegressor(random_state=0)
+    with pytest.warns(UserWarning, match="too narrow.*min_samples_leaf=20"):
+        forest.fit(X, y).predict_interval(new)
+    forest.fit(X, y > 3).predict_interval(new)  # Here the targets match because there are only two.
+    lower, upper = forest.set_params(min_samples_leaf=20).fit(X, y).keep_targets(X, y).predict_interval(new).T
+    assert 0.85 < np.mean((lower <= truth) & (truth <= upper)) < 0.95
+
+
 def test_a_leaf_of_several_targets_is_normal_until_they_are_kept():
     X, y = np.zeros((10, 1)), np.arange(1.0, 11)
     forest = en.ExtraTreesRegressor(3).fit(X, y)
@@ -71,6 +82,20 @@ def test_the_targets_units_do_not_matter(scale, shift):
     (X, y), new = numbers(), numbers(seed=1)[0]
     plain, scaled = (en.RandomForestRegressor(20, random_state=0).fit(X, own) for own in (y, y * scale + shift))
     assert_allclose(np.sort((scaled.predict_interval(new) - shift) / scale), plain.predict_interval(new), atol=1e-8)
+
+
+def test_wide_sparse_input_is_never_made_dense():
+    X = sparse.random_array((2000, 200_000), density=2e-5, rng=0, format="csr")  # 3.2 GB if dense.
+    X, y = sparse.hstack([np.arange(2000)[:, None] % 2, X], format="csr"), np.arange(2000) % 2
+    forest = en.RandomForestRegressor(10, n_jobs=1, random_state=0).fit(X, y)
+    tracemalloc.start()
+    assert_allclose(forest.oob_permutation_importance(X, y).importances_mean[:2], [0.5, 0], atol=0.05)
+    assert not forest.oob_error_curve(X, y).any()
+    assert_array_equal(forest.keep_targets(X, y).predict_quantiles(X, 0.5), y)
+    assert_array_equal(y[forest.proximities(X, 1)[1][:, 0]], y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < X.shape[0] * X.shape[1]
 
 
 def test_sparse_rows_get_the_same_answers():

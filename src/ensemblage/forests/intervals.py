@@ -1,5 +1,6 @@
 """Quantiles and prediction intervals from a regression forest."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -9,15 +10,19 @@ from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
 from ensemblage.base.training import read_training
 from ensemblage.base.tree_model import TreeRegressor
-from ensemblage.columns import Schema
+from ensemblage.columns import Matrix, Schema
 from ensemblage.engine import summary
+from ensemblage.engine.predict import Predictor
 from ensemblage.engine.quantiles import LeafTargets, leaf_targets, predict_quantiles
 from ensemblage.engine.residents import leaves_by_tree
-from ensemblage.engine.table import NodeTable
+from ensemblage.engine.table import TEST, NodeTable
 from ensemblage.forests.insights import check_argument
 
 _MOSTLY_PURE = 0.9  # The share of the weight in leaves of one target, above which the others hardly matter.
-_TREES_INSPECTED = 4
+# With one numeric column, two trees match about half the time and a 90% interval covers half the targets. Tables on
+# which they match a fifth of the time are still covered well.
+_FREQUENT_MATCHES = 1 / 3
+_TREES_INSPECTED, _ROWS_INSPECTED = 4, 32
 
 
 class Intervals(TreeRegressor):
@@ -70,22 +75,38 @@ class Intervals(TreeRegressor):
         predictor, matrix = self._fitted(), self.schema_.convert(X, type(self).__name__)
         has_variances = self.criterion == "squared_error"
         pure = self._purity = _pure_share(predictor.table) if self._purity is None else self._purity
-        if self._kept is None and pure < _MOSTLY_PURE:
-            problem = (
-                f"{1 - pure:.0%} of the fitted rows share a leaf with other targets, which the forest has not kept"
-            )
+        if pure < _MOSTLY_PURE and self._kept is None:
+            problem = f"{1 - pure:.0%} of the fitted rows share a leaf with other targets, which were not kept"
             if not has_variances:
                 raise ValueError(f"{problem}. Call keep_targets(X, y) with the rows of the fit first.")
             advice = "For exact quantiles, call keep_targets(X, y) with the rows of the fit"
             warnings.warn(f"{problem}, so they are taken to be normal within each leaf. {advice}.", stacklevel=3)
+        elif pure >= _MOSTLY_PURE and _has_few_neighbours(predictor, matrix):
+            problem = "The trees find the same few targets for each row, so intervals are likely to be too narrow"
+            advice = "Unless these are the rows of the fit, refit with min_samples_leaf=20 and call keep_targets(X, y)"
+            warnings.warn(f"{problem}. {advice}.", stacklevel=3)
         return predict_quantiles(predictor, matrix, levels, self._kept, has_variances, self._threads(matrix))
 
 
 def _pure_share(table: NodeTable) -> float:
     """The share of a tree's weight in leaves of a single target, on average over a few trees."""
-    chosen = range(0, table.n_trees, -(-table.n_trees // _TREES_INSPECTED))
-    trees = (table.trees(index, index + 1) for index in chosen)
-    shares = [
-        np.average(~(tree.impurity[summary.child_offsets(tree) == 0] > 0), weights=tree.leaf_weights) for tree in trees
-    ]
+    shares = []
+    for index in range(0, table.n_trees, math.ceil(table.n_trees / _TREES_INSPECTED)):
+        tree = table.trees(index, index + 1)
+        is_mixed = tree.impurity[summary.child_offsets(tree) == 0] > 0
+        shares.append(1 - np.average(is_mixed, weights=tree.leaf_weights))
     return float(np.mean(shares))
+
+
+def _has_few_neighbours(predictor: Predictor, matrix: Matrix) -> bool:
+    """Whether a row's trees often give the very same target, and not just because targets take few values."""
+    if (n_rows := matrix.shape[0]) < _ROWS_INSPECTED:
+        return False
+    leaves = leaves_by_tree(predictor, matrix[np.arange(_ROWS_INSPECTED) * n_rows // _ROWS_INSPECTED], 1)
+    targets = predictor.table.nodes[leaves.T, TEST]
+    within_rows = np.mean([_chance_of_a_match(own) for own in targets])
+    return bool(within_rows > max(_FREQUENT_MATCHES, 5 * _chance_of_a_match(targets)))
+
+
+def _chance_of_a_match(items: np.ndarray) -> float:
+    return np.square(np.unique_counts(items).counts / items.size).sum()
