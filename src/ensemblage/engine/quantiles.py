@@ -2,6 +2,7 @@
 
 Each leaf is a sorted run of targets. A quantile of their union is found by selection: cut every run at a pivot, and
 keep the side that holds the answer. Runs are never copied or merged, so a huge leaf costs little more than a small one.
+If the targets are few, it is quicker to compare them all with each other, which serves any number of levels at once.
 """
 
 import math
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ensemblage.engine.native.jit import helper, inlined, kernel
-from ensemblage.engine.native.lanes import view, where
+from ensemblage.engine.native.lanes import LANES, full, greatest, load, maximum, minimum, store, total, view, where
 from ensemblage.engine.native.machine import as_int, bare
 from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.native.threads import count_tasks, share
@@ -21,6 +22,8 @@ from ensemblage.engine.table import NODES, TEST, NodeTable
 
 _LEAVES_AT_ONCE = 2**21
 _FEWEST_RUNS, _MOST_RUNS = 2**12, 2**17  # Per task.
+_MOST_RANKED = 2**11
+_PAIRS_PER_RUN = 300  # Ranking compares this many pairs while selection deals with one run for one level.
 _NORMAL_POINTS = 256
 _SLACK = 1e-9  # More than the rounding in a sum of shares.
 _NOTHING = frozen(np.empty(0))
@@ -47,15 +50,23 @@ class Runs(NamedTuple):
     unsettled: np.ndarray  # The runs in which that part is not empty.
 
 
+class Ranking(NamedTuple):
+    """Scratch by target, padded to whole lanes."""
+
+    values: np.ndarray
+    weights: np.ndarray
+    weights_up_to: np.ndarray
+
+
 @kernel
 def _accumulate(residents: Residents, weights: np.ndarray, root: int, end: int, shares: np.ndarray) -> None:
     (starts, rows), weights, shares = bare((residents, weights, shares))
     for node in range(root, end):
-        total = 0.0
+        weight = 0.0
         for i in range(starts[node], starts[node + 1]):
-            total = shares[i] = total + weights[rows[i]]
+            weight = shares[i] = weight + weights[rows[i]]
         for i in range(starts[node], starts[node + 1]):
-            shares[i] /= total
+            shares[i] /= weight
 
 
 def leaf_targets(
@@ -136,6 +147,36 @@ def _select(kept: LeafTargets, is_weighted: bool, runs: Runs, n_runs: int, wante
     return answer
 
 
+@inlined
+def _rank(kept: LeafTargets, is_weighted: bool, runs: Runs, n_runs: int, ranking: Ranking) -> float:
+    """List the runs' values, each with the weight at or below it. Returns the weight of all."""
+    count, whole = 0, 0.0
+    for run in range(n_runs):
+        before = 0.0
+        for place in range(runs.firsts[run], runs.ends[run]):
+            after = _share_before(kept, is_weighted, runs, run, place + 1)
+            ranking.values[count], ranking.weights[count] = _value(kept, runs, run, place), after - before
+            count, before = count + 1, after
+    store(ranking.values, count, np.inf)
+    store(ranking.weights, count, 0.0)
+    for i in range(count):
+        weight = full(0.0, np.float64)
+        for j in range(0, count, LANES):
+            weight += where(load(ranking.values, j) <= ranking.values[i], load(ranking.weights, j), 0.0)
+        ranking.weights_up_to[i] = total(weight)
+        whole = maximum(whole, ranking.weights_up_to[i])
+    return whole
+
+
+@inlined
+def _look_up(ranking: Ranking, count: int, wanted: float) -> float:
+    """The least value with the `wanted` weight at or below it."""
+    least = full(np.inf, np.float64)
+    for i in range(0, count, LANES):
+        least = minimum(least, where(load(ranking.weights_up_to, i) >= wanted, load(ranking.values, i), np.inf))
+    return 0.0 - greatest(0.0 - least)
+
+
 @kernel
 def _find_quantiles(
     leaves: np.ndarray,
@@ -144,14 +185,14 @@ def _find_quantiles(
     kept: LeafTargets,
     levels: np.ndarray,
     runs: Runs,
+    ranking: Ranking,
     quantiles: np.ndarray,
 ) -> None:
     """`leaves` is by row and tree, and `quantiles` by row and level."""
     n_rows, n_trees, n_levels = len(leaves) // len(runs.firsts), len(runs.firsts), len(levels)
     has_residents, has_variances, is_weighted = len(kept.residents.starts) > 0, len(variances) > 0, len(kept.shares) > 0
-    leaves, nodes, variances, kept, levels, runs, quantiles = bare(
-        (leaves, nodes, variances, kept, levels, runs, quantiles)
-    )
+    leaves, nodes, variances, kept = bare((leaves, nodes, variances, kept))
+    levels, runs, ranking, quantiles = bare((levels, runs, ranking, quantiles))
     for row in range(n_rows):
         n_runs = as_int(0)
         for i in range(row * n_trees, (row + 1) * n_trees):
@@ -166,8 +207,16 @@ def _find_quantiles(
                 runs.centres[n_runs] = view(nodes[2 * leaf + TEST], np.float64)
                 runs.spreads[n_runs] = math.sqrt(where(variance > 0, variance, 0.0))
                 n_runs += 1
-        for i in range(n_levels):
-            quantiles[row * n_levels + i] = _select(kept, is_weighted, runs, n_runs, levels[i] * n_runs)
+        count = as_int(0)
+        for run in range(n_runs):
+            count += runs.ends[run] - runs.firsts[run]
+        if 0 < count <= _MOST_RANKED and count * count <= _PAIRS_PER_RUN * n_runs * n_levels:
+            whole = _rank(kept, is_weighted, runs, n_runs, ranking)
+            for i in range(n_levels):
+                quantiles[row * n_levels + i] = _look_up(ranking, count, minimum(levels[i] * n_runs, whole))
+        else:
+            for i in range(n_levels):
+                quantiles[row * n_levels + i] = _select(kept, is_weighted, runs, n_runs, levels[i] * n_runs)
 
 
 def predict_quantiles(
@@ -192,7 +241,8 @@ def predict_quantiles(
             places, rows = np.empty((6, n_trees), np.int64), slice(first, first + step)
             runs = Runs(*places[:2], *np.empty((2, n_trees)), *places[2:])
             reached = leaves[rows] + table.starts[:-1, NODES]
-            _find_quantiles(reached.reshape(-1), nodes, variances, kept, levels, runs, quantiles[rows].reshape(-1))
+            ranking, found = Ranking(*np.zeros((3, _MOST_RANKED + LANES))), quantiles[rows].reshape(-1)
+            _find_quantiles(reached.reshape(-1), nodes, variances, kept, levels, runs, ranking, found)
 
         share(fill_rows, range(0, len(leaves), step), threads)
 
