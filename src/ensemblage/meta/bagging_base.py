@@ -106,7 +106,7 @@ class Bagging(Ensemble):
         rows_only = all(type(each) is Rows for each in perturbations)
         plan = Plan(member, X, training, seeds, draw, rows_only, routed and routed["fit"], self.n_jobs, self.verbose)
         members, notes = kind.fit(plan, earlier)
-        estimates = self._out_of_bag(members, plan, notes) if self.oob_score else {}
+        estimates = out_of_bag(*self._as_forest(members, plan, notes)) if self.oob_score else {}
         samples = [*(self._samples if earlier else ()), *(note.sample for note in notes)]
         self._adopt(members, members.classes)
         self._remember(samples, estimates)
@@ -142,13 +142,14 @@ class Bagging(Ensemble):
             raise ValueError("A warm start cannot mix our own decision trees with another kind of estimator.")
         return self._members
 
-    def _out_of_bag(self, members: Members, plan: Plan, notes: list[Note]) -> dict[str, Any]:
+    def _as_forest(self, members: Members, plan: Plan, notes: list[Note]) -> tuple[Any, ...]:
+        """The arguments of `out_of_bag`, with the members in the place of a forest's predictor."""
         training, table = replace(plan.training, classes=members.classes), plan.training.matrix
         if not isinstance(members, TreeMembers):
             table = plan.X if training.rows is None else take_rows(plan.X, training.rows)
-        predictor: Any = SimpleNamespace(sums=lambda _, __, skip: members.sums(table, self.n_jobs, skip))
+        predictor = SimpleNamespace(sums=lambda _, __, skip: members.sums(table, self.n_jobs, skip))
         bags = Bags(np.arange(len(notes)), Replay(len(training.y), notes), training.rows, 0)
-        return out_of_bag(predictor, [bags], training, self.oob_score if callable(self.oob_score) else None, 1)
+        return predictor, [bags], training, self.oob_score if callable(self.oob_score) else None, 1
 
     def _remember(self, samples: list[np.ndarray], estimates: dict[str, Any]) -> None:
         self._samples = samples

@@ -19,9 +19,10 @@ from ensemblage.base.weights import class_weights
 from ensemblage.columns import Matrix, Schema
 from ensemblage.engine.deep.forest import grow_forest
 from ensemblage.engine.deep.state import Problem
-from ensemblage.engine.deep.varied import Variant, grow_varied, renumber_columns
+from ensemblage.engine.deep.varied import Variant, grow_varied
 from ensemblage.engine.predict import Predictor
-from ensemblage.engine.table import LINK, NodeTable, join
+from ensemblage.engine.renumber import with_columns
+from ensemblage.engine.table import NodeTable, join
 from ensemblage.forests.tree import DecisionTree
 from ensemblage.meta.members import Identity, Members, Plan, row_weights
 from ensemblage.perturb import Bag
@@ -160,10 +161,9 @@ class TreeMembers(Members):
 
 def _narrowed(schema: Schema, tree: NodeTable, columns: np.ndarray) -> tuple[Schema, NodeTable]:
     """The tree as it reads a table of just its own columns."""
-    numbers, nodes = np.zeros(schema.n_columns, np.int64), tree.nodes.copy()
+    numbers = np.zeros(schema.n_columns, np.int64)
     distinct, first_places = np.unique(columns, return_index=True)
     numbers[distinct] = first_places
-    renumber_columns(nodes[:, LINK], nodes[:, LINK] != 0, numbers)
     kinds = {index: (kind, levels) for index, kind, levels in schema.special}
     special = tuple((place, *kinds[column]) for place, column in enumerate(columns.tolist()) if column in kinds)
-    return Schema(len(columns), schema.names and names_of(schema.names, columns), special), tree._replace(nodes=nodes)
+    return Schema(len(columns), schema.names and names_of(schema.names, columns), special), with_columns(tree, numbers)
