@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 
 ALL_KINDS_OF_INPUT = """
-import joblib, numpy as np, scipy.sparse
+import ensemblage, joblib, numpy as np, scipy.sparse, warnings
 from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
 
+warnings.filterwarnings("ignore", "The trees find the same few targets")
 X, signal = numbers()
 X.setflags(write=False)
 for model in ESTIMATORS + WITHOUT_TARGET:
@@ -16,6 +17,13 @@ for model in ESTIMATORS + WITHOUT_TARGET:
         joblib.dump(model, "model.pickle")
         answers(joblib.load("model.pickle", mmap_mode="r"), table)
         model.feature_importances_
+
+for table in (X, np.asfortranarray(X, np.float32), scipy.sparse.csc_array(X), mixed()[0]):
+    forest = ensemblage.RandomForestRegressor(10).fit(table, signal)
+    joblib.dump(forest.keep_targets(table, signal, abs(signal)), "model.pickle")
+    for model in (ensemblage.merge(forest, forest), joblib.load("model.pickle", mmap_mode="r")):
+        model.predict_interval(table), model.proximities(table, among=table)
+    model.oob_permutation_importance(table, signal), model.oob_error_curve(table, signal)
 """
 
 

@@ -29,6 +29,7 @@ import ensemblage
 from ensemblage.base.jobs import count_threads
 
 METHODS = ["predict", "predict_proba", "predict_log_proba", "decision_function", "apply", "decision_path"]
+METHODS += ["predict_interval", "predict_quantiles", "proximities"]
 METHODS += ["score_samples", "anomaly_score", "explain", "transform"]
 
 
@@ -141,6 +142,7 @@ class TestARowStandsAlone:
             assert fitted.predict_one(record) == predictions[row]
 
     @every()
+    @pytest.mark.filterwarnings("ignore:The trees find the same few targets")
     def test_columns_are_matched_by_name_in_every_method(self, model):
         X, signal = mixed()
         fitted = fit(model, X, signal)

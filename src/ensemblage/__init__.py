@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         RandomForestClassifier,
         RandomForestRegressor,
         RandomTreesEmbedding,
+        merge,
     )
     from ensemblage.storage import ModelFileError, load, save
 
@@ -43,6 +44,7 @@ __all__ = [
     "RandomForestRegressor",
     "RandomTreesEmbedding",
     "load",
+    "merge",
     "save",
 ]
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn import ensemble
 
 import ensemblage as en
-from ensemblage.forests.merging import merge
+from ensemblage import merge
 
 
 def shard(rng, n_rows, shops, labels):

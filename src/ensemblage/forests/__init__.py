@@ -2,6 +2,7 @@
 
 from ensemblage.forests.embedding import RandomTreesEmbedding
 from ensemblage.forests.isolation import IsolationForest
+from ensemblage.forests.merging import merge
 from ensemblage.forests.recipes import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -20,5 +21,6 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
+    "merge",
     "warm_up",
 ]

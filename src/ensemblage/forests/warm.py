@@ -3,7 +3,7 @@
 import numpy as np
 
 from ensemblage.forests.isolation import IsolationForest
-from ensemblage.forests.recipes import RandomForestClassifier
+from ensemblage.forests.recipes import RandomForestClassifier, RandomForestRegressor
 from ensemblage.forests.tree import DecisionTreeRegressor
 
 
@@ -13,6 +13,9 @@ def warm_up() -> None:
     y = X[:, 0] % 3
     forest = RandomForestClassifier(30, oob_score=True, random_state=0).fit(X, y)
     forest.decision_path(X)
+    forest.oob_permutation_importance(X, y)
+    forest.proximities(X)
+    RandomForestRegressor(2, random_state=0).fit(X, y).keep_targets(X, y, 1 + y).predict_interval(X)
     tree = DecisionTreeRegressor(criterion="absolute_error", ccp_alpha=0.01).fit(X, y)
     tree.cost_complexity_pruning_path(X, y)
     IsolationForest(max_samples=8).fit(X)
