@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 
 ALL_KINDS_OF_INPUT = """
-import ensemblage, joblib, numpy as np, scipy.sparse, warnings
+import ensemblage, joblib, numpy as np, scipy.sparse
 from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
 
-warnings.filterwarnings("ignore", "The trees find the same few targets")
 X, signal = numbers()
 X.setflags(write=False)
 for model in ESTIMATORS + WITHOUT_TARGET:

@@ -142,7 +142,6 @@ class TestARowStandsAlone:
             assert fitted.predict_one(record) == predictions[row]
 
     @every()
-    @pytest.mark.filterwarnings("ignore:The trees find the same few targets")
     def test_columns_are_matched_by_name_in_every_method(self, model):
         X, signal = mixed()
         fitted = fit(model, X, signal)

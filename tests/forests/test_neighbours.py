@@ -36,6 +36,9 @@ def test_fully_grown_trees_give_their_own_answers_in_order(criterion):
     (X, y), new = numbers(), numbers(seed=1)[0]
     forest = en.RandomForestRegressor(40, criterion=criterion, random_state=0).fit(X, y)
     answers = np.sort(np.transpose([tree.predict(new) for tree in forest]))
+    is_varied = (answers[:, :, None] == answers[:, None]).mean(axis=(1, 2)) < 2 / 25
+    assert 30 < is_varied.sum() < 300
+    new, answers = new[is_varied], answers[is_varied]
     assert_array_equal(forest.predict_quantiles(new, [1, 0, 0.5, 0.26]), answers[:, [39, 0, 19, 10]])
     assert_array_equal(forest.predict_quantiles(new, 0.5), answers[:, 19])
     assert_array_equal(forest.predict_interval(new), answers[:, [1, 38]])
@@ -43,14 +46,16 @@ def test_fully_grown_trees_give_their_own_answers_in_order(criterion):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_warning_when_one_column_leaves_the_trees_too_alike():
+@pytest.mark.parametrize("kind", [en.RandomForestRegressor, en.ExtraTreesRegressor])
+@pytest.mark.parametrize("criterion", ["squared_error", "poisson"])
+def test_intervals_hold_where_one_column_leaves_the_trees_alike(kind, criterion):
     (X, y), (new, truth) = noisy(3000, 0), noisy(1000, 1)
-    X, new, forest = X[:, 1:2], new[:, 1:2], en.RandomForestRegressor(random_state=0)
-    with pytest.warns(UserWarning, match="too narrow.*min_samples_leaf=20"):
-        forest.fit(X, y).predict_interval(new)
-    forest.fit(X, y > 3).predict_interval(new)  # Here the targets match because there are only two.
-    lower, upper = forest.set_params(min_samples_leaf=20).fit(X, y).keep_targets(X, y).predict_interval(new).T
-    assert 0.85 < np.mean((lower <= truth) & (truth <= upper)) < 0.95
+    X, new, forest = X[:, 1:2], new[:, 1:2], kind(30, criterion=criterion, random_state=0)
+    lower, upper = forest.fit(X, y).predict_interval(new).T
+    assert 0.82 < np.mean((lower <= truth) & (truth <= upper)) < 0.96
+    assert_array_equal(forest.predict_interval(new[5:6]), [[lower[5], upper[5]]])
+    bounds = kind(30, random_state=0).fit(X, y > 3).predict_interval(new)
+    assert (bounds.min(), bounds.max()) == (0, 1)
 
 
 def test_a_leaf_of_several_targets_is_normal_until_they_are_kept():

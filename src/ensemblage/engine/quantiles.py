@@ -5,14 +5,15 @@ keep the side that holds the answer. Runs are never copied or merged, so a huge 
 If the targets are few, it is quicker to compare them all with each other, which serves any number of levels at once.
 """
 
-import math
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ensemblage.engine.branches import Branches, climb, leaf_spreads, rows_wanted
 from ensemblage.engine.native.jit import helper, inlined, kernel
-from ensemblage.engine.native.lanes import LANES, full, greatest, load, maximum, minimum, store, total, view, where
+from ensemblage.engine.native.lanes import LANES, full, greatest, load, maximum, minimum, store, total, where
 from ensemblage.engine.native.machine import as_int, bare
 from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.native.threads import count_tasks, share
@@ -180,18 +181,18 @@ def _look_up(ranking: Ranking, count: int, wanted: float) -> float:
 @kernel
 def _find_quantiles(
     leaves: np.ndarray,
-    nodes: np.ndarray,
-    variances: np.ndarray,
+    centres: np.ndarray,
+    spreads: np.ndarray,
     kept: LeafTargets,
     levels: np.ndarray,
     runs: Runs,
     ranking: Ranking,
     quantiles: np.ndarray,
 ) -> None:
-    """`leaves` is by row and tree, and `quantiles` by row and level."""
+    """`leaves`, `centres` and `spreads` are by row and tree, and `quantiles` by row and level."""
     n_rows, n_trees, n_levels = len(leaves) // len(runs.firsts), len(runs.firsts), len(levels)
-    has_residents, has_variances, is_weighted = len(kept.residents.starts) > 0, len(variances) > 0, len(kept.shares) > 0
-    leaves, nodes, variances, kept = bare((leaves, nodes, variances, kept))
+    has_residents, is_weighted = len(kept.residents.starts) > 0, len(kept.shares) > 0
+    leaves, centres, spreads, kept = bare((leaves, centres, spreads, kept))
     levels, runs, ranking, quantiles = bare((levels, runs, ranking, quantiles))
     for row in range(n_rows):
         n_runs = as_int(0)
@@ -202,10 +203,8 @@ def _find_quantiles(
                 runs.centres[n_runs], runs.spreads[n_runs] = 0.0, 1.0
                 n_runs += runs.firsts[n_runs] < runs.ends[n_runs]
             else:
-                variance = variances[leaf] if has_variances else 0.0
-                runs.firsts[n_runs], runs.ends[n_runs] = 0, where(variance > 0, _NORMAL_POINTS, 1)
-                runs.centres[n_runs] = view(nodes[2 * leaf + TEST], np.float64)
-                runs.spreads[n_runs] = math.sqrt(where(variance > 0, variance, 0.0))
+                runs.firsts[n_runs], runs.ends[n_runs] = 0, where(spreads[i] > 0, _NORMAL_POINTS, 1)
+                runs.centres[n_runs], runs.spreads[n_runs] = centres[i], spreads[i]
                 n_runs += 1
         count = as_int(0)
         for run in range(n_runs):
@@ -220,17 +219,22 @@ def _find_quantiles(
 
 
 def predict_quantiles(
-    predictor: Predictor, matrix: Any, levels: np.ndarray, kept: LeafTargets | None, has_variances: bool, threads: int
+    predictor: Predictor,
+    matrix: Any,
+    levels: np.ndarray,
+    kept: LeafTargets | None,
+    has_variances: bool,
+    branches: Callable[[], Branches],
+    threads: int,
 ) -> np.ndarray:
     """By row and level, for a table of width 1; NaN for a row whose leaves have no targets.
 
     Without `kept` targets, a leaf stands for a normal distribution about its value. Its variance is the leaf's
-    impurity if the table `has_variances`, and otherwise zero.
+    impurity if the table `has_variances`, and otherwise zero. So does a branch that a row stops at.
     """
     table, n_trees = predictor.table, predictor.table.n_trees
-    targets, weights, residents, shares = kept or _NORMAL
+    is_exact, (targets, weights, residents, shares) = kept is not None, kept or _NORMAL
     kept = LeafTargets(frozen(targets), frozen(weights), Residents(*map(frozen, residents)), frozen(shares))
-    nodes, variances = frozen(table.nodes), frozen(table.impurity) if has_variances else _NOTHING
     # A level that falls just between two targets gets the outer one, so that both ends of an interval are alike.
     levels = levels + np.where(levels > 0.5, _SLACK, -_SLACK)
 
@@ -242,7 +246,19 @@ def predict_quantiles(
             runs = Runs(*places[:2], *np.empty((2, n_trees)), *places[2:])
             reached = leaves[rows] + table.starts[:-1, NODES]
             ranking, found = Ranking(*np.zeros((3, _MOST_RANKED + LANES))), quantiles[rows].reshape(-1)
-            _find_quantiles(reached.reshape(-1), nodes, variances, kept, levels, runs, ranking, found)
+            if is_exact:
+                _find_quantiles(reached.reshape(-1), _NOTHING, _NOTHING, kept, levels, runs, ranking, found)
+                return
+            centres = table.nodes[:, TEST].view(np.float64)[reached]
+            spreads = leaf_spreads(table, reached, has_variances)
+            wanted = rows_wanted(table, reached)
+            if (lonely := np.flatnonzero(wanted > 1)).size:
+                nodes = climb(branches(), reached[lonely], wanted[lonely])
+                centres[lonely], spreads[lonely] = branches().means[nodes], branches().spreads[nodes]
+                lonely = lonely[(nodes != reached[lonely]).any(axis=1)]
+            _find_quantiles(reached.reshape(-1), frozen(centres), frozen(spreads), kept, levels, runs, ranking, found)
+            if lonely.size:  # A normal distribution has tails that the targets may lack.
+                quantiles[first + lonely] = quantiles[first + lonely].clip(branches().lowest, branches().highest)
 
         share(fill_rows, range(0, len(leaves), step), threads)
 

@@ -10,19 +10,16 @@ from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
 from ensemblage.base.training import read_training
 from ensemblage.base.tree_model import TreeRegressor
-from ensemblage.columns import Matrix, Schema
+from ensemblage.columns import Schema
 from ensemblage.engine import summary
-from ensemblage.engine.predict import Predictor
+from ensemblage.engine.branches import Branches, branches_of
 from ensemblage.engine.quantiles import LeafTargets, leaf_targets, predict_quantiles
 from ensemblage.engine.residents import leaves_by_tree
-from ensemblage.engine.table import TEST, NodeTable
+from ensemblage.engine.table import NodeTable
 from ensemblage.forests.insights import check_argument
 
 _MOSTLY_PURE = 0.9  # The share of the weight in leaves of one target, above which the others hardly matter.
-# With one numeric column, two trees match about half the time and a 90% interval covers half the targets. Tables on
-# which they match a fifth of the time are still covered well.
-_FREQUENT_MATCHES = 1 / 3
-_TREES_INSPECTED, _ROWS_INSPECTED = 4, 32
+_TREES_INSPECTED = 4
 
 
 class Intervals(TreeRegressor):
@@ -33,7 +30,8 @@ class Intervals(TreeRegressor):
     def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable, n_sums: int = 1) -> None:
         super()._adopt(schema, classes, table, n_sums)
         self._kept: LeafTargets | None = None
-        self._purity: float | None = None  # Found when first needed.
+        self._purity: float | None = None  # Found when first needed, as are these.
+        self._branches: Branches | None = None
 
     def predict_quantiles(self, X: Any, quantiles: Any = (0.05, 0.5, 0.95)) -> np.ndarray:
         """Quantiles of the target given each row (Meinshausen 2006): by row and quantile, or by row for just one.
@@ -81,11 +79,17 @@ class Intervals(TreeRegressor):
                 raise ValueError(f"{problem}. Call keep_targets(X, y) with the rows of the fit first.")
             advice = "For exact quantiles, call keep_targets(X, y) with the rows of the fit"
             warnings.warn(f"{problem}, so they are taken to be normal within each leaf. {advice}.", stacklevel=3)
-        elif pure >= _MOSTLY_PURE and _has_few_neighbours(predictor, matrix):
-            problem = "The trees find the same few targets for each row, so intervals are likely to be too narrow"
-            advice = "Unless these are the rows of the fit, refit with min_samples_leaf=20 and call keep_targets(X, y)"
-            warnings.warn(f"{problem}. {advice}.", stacklevel=3)
-        return predict_quantiles(predictor, matrix, levels, self._kept, has_variances, self._threads(matrix))
+        return predict_quantiles(
+            predictor, matrix, levels, self._kept, has_variances, self._find_branches, self._threads(matrix)
+        )
+
+    def _find_branches(self) -> Branches:
+        self._branches = self._branches or branches_of(self._predictor.table, self.criterion == "squared_error")
+        return self._branches
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        return {**state, "_branches": None} if "_branches" in state else state
 
 
 def _pure_share(table: NodeTable) -> float:
@@ -96,17 +100,3 @@ def _pure_share(table: NodeTable) -> float:
         is_mixed = tree.impurity[summary.child_offsets(tree) == 0] > 0
         shares.append(1 - np.average(is_mixed, weights=tree.leaf_weights))
     return float(np.mean(shares))
-
-
-def _has_few_neighbours(predictor: Predictor, matrix: Matrix) -> bool:
-    """Whether a row's trees often give the very same target, and not just because targets take few values."""
-    if (n_rows := matrix.shape[0]) < _ROWS_INSPECTED:
-        return False
-    leaves = leaves_by_tree(predictor, matrix[np.arange(_ROWS_INSPECTED) * n_rows // _ROWS_INSPECTED], 1)
-    targets = predictor.table.nodes[leaves.T, TEST]
-    within_rows = np.mean([_chance_of_a_match(own) for own in targets])
-    return bool(within_rows > max(_FREQUENT_MATCHES, 5 * _chance_of_a_match(targets)))
-
-
-def _chance_of_a_match(items: np.ndarray) -> float:
-    return np.square(np.unique_counts(items).counts / items.size).sum()
