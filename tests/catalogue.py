@@ -22,6 +22,9 @@ ESTIMATORS = [
     en.GradientBoostingRegressor(random_state=0),
     en.HistGradientBoostingClassifier(random_state=0),
     en.HistGradientBoostingRegressor(random_state=0),
+    en.BaggingClassifier(random_state=0),
+    en.BaggingRegressor(random_state=0),
+    en.OutputCodeClassifier(random_state=0),
 ]
 WITHOUT_TARGET = [en.IsolationForest(10, random_state=0), en.RandomTreesEmbedding(10, random_state=0)]
 

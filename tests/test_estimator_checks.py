@@ -1,13 +1,17 @@
 from catalogue import ESTIMATORS, WITHOUT_TARGET
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ensemblage import AdaBoostClassifier, AdaBoostRegressor
+from ensemblage import AdaBoostClassifier, AdaBoostRegressor, BaggingClassifier, BaggingRegressor, OutputCodeClassifier
 
 AROUND_OTHERS = [
     AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=3),
     AdaBoostRegressor(Ridge(), n_estimators=3),
+    BaggingClassifier(GaussianNB(), 3),
+    BaggingRegressor(Ridge(), 3),
+    OutputCodeClassifier(LogisticRegression()),
 ]
 
 

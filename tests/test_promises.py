@@ -191,7 +191,7 @@ class TestNamesDoNotMatter:
         assert_allclose(first.predict_proba(X), second.predict_proba(X)[:, ::-1], atol=1e-15)
         assert_array_equal(second.classes_[second.predict_proba(X).argmax(axis=1)], second.predict(X))
         for member in filter(is_classifier, np.ravel(np.array(getattr(second, "estimators_", ()), object))):
-            assert set(member.predict(X)) <= set(rename(y))
+            assert set(member.predict(X)) <= ({0, 1} if hasattr(model, "code") else set(rename(y)))
 
     @every()
     def test_categories(self, model):
@@ -306,9 +306,13 @@ class TestEstimatesAreHonest:
 
 OTHER_VALUES = {
     "bootstrap": lambda model: not model.bootstrap,
+    "bootstrap_features": True,
     "ccp_alpha": 0.02,
     "class_weight": {"a": 9},
+    "code": "sparse",
+    "code_size": 0.5,
     "criterion": lambda model: "entropy" if is_classifier(model) else "absolute_error",
+    "decoding": "hamming",
     "estimator": lambda model: type(model.fit([[0], [1]], [0, 1]).estimator_)(max_depth=2),
     "learning_rate": 0.5,
     "loss": lambda model: "exponential" if is_classifier(model) else "huber" if hasattr(model, "tol") else "square",
@@ -337,6 +341,7 @@ OTHER_VALUES = {
     "min_weight_fraction_leaf": 0.1,
     "monotonic_cst": [-1, 0, 0, 0, 0],
     "n_estimators": 3,
+    "perturbations": [ensemblage.perturb.Features()],
     "random_state": 1,
     "splitter": "random",
 }
@@ -353,7 +358,7 @@ class TestParametersActOrAreRefused:
     @every()
     def test_each_changes_the_model(self, model):
         (X, signal), new = numbers(), numbers(seed=1)[0]
-        y = target(model, signal, 2)
+        y = target(model, signal, 4 if hasattr(model, "code") else 2)  # Two classes have just one code.
         for name in model.get_params(deep=False).keys() - ACT_OTHERWISE:
             value, usual = OTHER_VALUES[name], set_known(clone(model), **NEEDS.get(name, {}))
             default = answers(usual.fit(X, y), new)

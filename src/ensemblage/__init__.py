@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         RandomTreesEmbedding,
         merge,
     )
+    from ensemblage.meta import BaggingClassifier, BaggingRegressor, OutputCodeClassifier
     from ensemblage.storage import ModelFileError, load, save
 
 __version__ = "0.1.0"
@@ -30,6 +31,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -40,6 +43,7 @@ __all__ = [
     "HistGradientBoostingRegressor",
     "IsolationForest",
     "ModelFileError",
+    "OutputCodeClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
@@ -48,11 +52,13 @@ __all__ = [
     "save",
 ]
 
-_HOMES = ("forests", "boosting", "storage")
+_HOMES = ("forests", "boosting", "meta", "storage")
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `ensemblage --help` does not wait for Numba and scikit-learn."""
+    if name == "perturb":
+        return import_module(f"{__name__}.{name}")
     for home in _HOMES if name in __all__ else ():
         if name in (module := import_module(f"{__name__}.{home}")).__all__:
             return globals().setdefault(name, getattr(module, name))

@@ -1,6 +1,7 @@
 """What a model file says about one of our estimators: its kind, parameters and classes, then what its family adds.
 
 A family is a module with `describe(model)` and `rebuild(model, classes, record)`, which checks all that it reads.
+If some parameters are not plain values, it also has `describe_parameters` and `rebuild_parameters`.
 """
 
 from types import ModuleType
@@ -10,19 +11,23 @@ from sklearn.base import is_classifier
 
 import ensemblage.boosting
 import ensemblage.forests
+import ensemblage.meta
 from ensemblage.boosting.adaboost_base import AdaBoost
 from ensemblage.boosting.gradient import GradientBooster
 from ensemblage.engine.packing import require
 from ensemblage.forests.blind import BlindForest
 from ensemblage.forests.growth import DeepTrees
-from ensemblage.storage import adaboost, blind, forests, gradient
+from ensemblage.meta.bagging_base import Bagging
+from ensemblage.meta.codes import OutputCodeClassifier
+from ensemblage.storage import adaboost, bagging, blind, codes, forests, gradient
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
 _BY_BASE = {DeepTrees: forests, BlindForest: blind, AdaBoost: adaboost, GradientBooster: gradient}
+_BY_BASE |= {Bagging: bagging, OutputCodeClassifier: codes}
 
 FAMILIES: dict[type, ModuleType] = {
     kind: family
-    for layer in (ensemblage.forests, ensemblage.boosting)
+    for layer in (ensemblage.forests, ensemblage.boosting, ensemblage.meta)
     for kind in (getattr(layer, name) for name in layer.__all__)
     for base, family in _BY_BASE.items()
     if isinstance(kind, type) and issubclass(kind, base)
@@ -33,7 +38,8 @@ _KINDS = {kind.__name__: kind for kind in FAMILIES}
 def describe_unfitted(model: Any) -> Record:
     if type(model) not in FAMILIES:
         raise TypeError(f"save(model, path) takes one of {', '.join(_KINDS)}; got {type(model).__name__}.")
-    return {"kind": type(model).__name__, "parameters": model.get_params(deep=False)}
+    as_plain = getattr(FAMILIES[type(model)], "describe_parameters", dict)
+    return {"kind": type(model).__name__, "parameters": as_plain(model.get_params(deep=False))}
 
 
 def describe(model: Any) -> Record:
@@ -45,7 +51,8 @@ def describe(model: Any) -> Record:
 
 def rebuild_unfitted(record: Record) -> Any:
     require(record["kind"] in _KINDS, f"its kind of model, {record['kind']!r}, is unknown to this release")
-    return _KINDS[record["kind"]](**record["parameters"])
+    kind = _KINDS[record["kind"]]
+    return kind(**getattr(FAMILIES[kind], "rebuild_parameters", dict)(record["parameters"]))
 
 
 def rebuild(record: Record) -> Any:
