@@ -151,8 +151,11 @@ def eager_teams(monkeypatch):
 
 @pytest.mark.parametrize("n_columns", [3, 20, 150])
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("storage", [np.asarray, sparse.csr_array])
-def test_threads_and_storage_leave_the_same_bits(eager_teams, n_columns, n_classes, storage):
+@pytest.mark.parametrize(
+    ("storage", "stays_sparse"), [(np.asarray, False), (sparse.csr_array, False), (sparse.csr_array, True)]
+)
+def test_threads_and_storage_leave_the_same_bits(eager_teams, monkeypatch, n_columns, n_classes, storage, stays_sparse):
+    monkeypatch.setattr(bins, "_CELLS_PER_NON_ZERO", 0 if stays_sparse else 99)
     rng = np.random.default_rng(0)
     X = np.where(rng.random((17_000, n_columns)) < 0.7, 0, rng.normal(size=(17_000, n_columns)).round(2))
     y = (X[:, :3].sum(axis=1) * 2 + rng.normal(size=len(X))).round() % n_classes

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from ensemblage.engine.codes import MISSING, encode
-from ensemblage.engine.deep.gains import _log
 from ensemblage.engine.native.lanes import chosen_first, load, store
 from ensemblage.engine.native.machine import bare
+from ensemblage.engine.native.powers import log
 from ensemblage.engine.sampling import Sampler
 from ensemblage.engine.sorting import DIGITS, sort_by_high_half
 from ensemblage.engine.table import order_key, thresholds_of
@@ -60,7 +60,7 @@ def test_sort_is_stable(size, limit):
 @numba.njit(_nrt=False)
 def run_log_of_chosen(numbers, at, chosen):
     numbers = bare(numbers)
-    store(numbers, at, _log(chosen_first(load(numbers, at), chosen)))
+    store(numbers, at, log(chosen_first(load(numbers, at), chosen)))
 
 
 def test_lanes_are_reordered_and_their_logarithm_is_accurate():

@@ -4,38 +4,30 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
 
 from ensemblage.base.classes import Classes
+from ensemblage.base.fitted import MemberSequence, require_fitted, start_afresh
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.tree_view import normalised, path_matrix
 from ensemblage.columns import Matrix, Schema
 from ensemblage.engine import summary
 from ensemblage.engine.predict import Predictor
-from ensemblage.engine.table import NodeTable
+from ensemblage.engine.table import NODES, NodeTable
 
 
 class TreeModel(MultiOutputMixin, BaseEstimator):
     """Fitted state is a schema, the classes if any, and a node table. The prediction is the mean of the trees."""
 
+    _classes: Classes | None
+
     def _adopt(self, schema: Schema, classes: Classes | None, table: NodeTable, n_sums: int = 1) -> None:
         """Become fitted with these, forgetting any earlier fit. The trees take turns over `n_sums` sums."""
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
-        self.schema_, self._classes = schema, classes
-        self._predictor = Predictor(table, schema.level_counts, n_sums)
-        self.n_features_in_ = schema.n_columns
+        start_afresh(self, schema, classes)
+        self.schema_, self._predictor = schema, Predictor(table, schema.level_counts, n_sums)
         self.n_outputs_ = len(classes.labels) if classes else table.width
-        if (names := schema.feature_names) is not None:
-            self.feature_names_in_ = names
-        if classes:
-            counts = [len(labels) for labels in classes.labels]
-            self.classes_ = classes.labels[0] if len(counts) == 1 else list(classes.labels)
-            self.n_classes_ = counts[0] if len(counts) == 1 else counts
 
     def _fitted(self) -> Predictor:
-        if "schema_" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
+        require_fitted(self, "schema_")
         return self._predictor
 
     def _threads(self, matrix: Matrix) -> int:
@@ -73,6 +65,19 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
         inputs = tags.input_tags
         inputs.allow_nan = inputs.sparse = inputs.string = True
         return tags
+
+
+class ManyTrees(MemberSequence, TreeModel):
+    def apply(self, X: Any) -> np.ndarray:
+        """The leaf that each row reaches in each tree."""
+        return self._leaves(X)
+
+    def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
+        """A sparse matrix by row and node, with 1 where the row passes; and where each tree's nodes begin in it."""
+        return self._paths(X), self._fitted().table.starts[:, NODES].copy()
+
+    def __len__(self) -> int:
+        return self._fitted().table.n_trees
 
 
 def _one_or_all(by_output: list[np.ndarray]) -> Any:

@@ -92,11 +92,15 @@ class TreeView:
         return [level for level, left in zip(levels, goes_left, strict=True) if left]
 
 
+def sparse_rows(*arguments: Any) -> Any:
+    """A CSR array or matrix, whichever scikit-learn is configured to give."""
+    return (sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix)(*arguments)
+
+
 def path_matrix(table: NodeTable, leaves: np.ndarray) -> Any:
     """Sparse, by row and node, with 1 on the way to each of the row's `leaves`."""
     nodes, row_starts = summary.paths(table, leaves)
-    kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-    return kind((np.ones(len(nodes), np.intp), nodes, row_starts), (len(leaves), len(table.nodes)))
+    return sparse_rows((np.ones(len(nodes), np.intp), nodes, row_starts), (len(leaves), len(table.nodes)))
 
 
 def normalised(amounts: np.ndarray) -> np.ndarray:

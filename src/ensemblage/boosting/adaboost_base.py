@@ -5,26 +5,25 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.exceptions import NotFittedError
+from sklearn.base import clone, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import get_tags
 
 from ensemblage.base import parameters as may_be
+from ensemblage.base.fitted import start_afresh
 from ensemblage.base.foreign import ESTIMATOR, Layout, take_rows, with_rows
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
+from ensemblage.base.wrapper import Wrapper
 from ensemblage.boosting.adaboost_members import AnyMembers, Members, any_learner
 from ensemblage.boosting.adaboost_rounds import History, Learn
 from ensemblage.boosting.adaboost_trees import TreeMembers, tree_learner
 from ensemblage.engine.deep.series import stack
 from ensemblage.forests.forest import MAX_TREES
-from ensemblage.forests.tree import DecisionTree
 
 
 @dataclass(eq=False, repr=False)
-class AdaBoost(BaseEstimator):
+class AdaBoost(Wrapper):
     """The parameters and attributes that both kinds share.
 
     estimator : the member, which may be any estimator or pipeline. Our own decision trees are by far the quickest.
@@ -42,7 +41,6 @@ class AdaBoost(BaseEstimator):
     learning_rate: float = 1.0
     random_state: Any = None
 
-    _tree: ClassVar[DecisionTree]  # The default member.
     estimator_params: ClassVar[tuple[str, ...]] = ()
 
     def _allowed_parameters(self) -> dict[str, may_be.Allowed]:
@@ -56,7 +54,7 @@ class AdaBoost(BaseEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit the members. Rows of weight zero are left out altogether."""
         may_be.check_parameters(self, self._allowed_parameters())
-        member = clone(self._tree if self.estimator is None else self.estimator, safe=False)
+        member = clone(self._member(), safe=False)
         seeds = draw_seeds(self.random_state, self.n_estimators)
         is_tree = type(member) is type(self._tree)
         X = X if is_tree else with_rows(X)
@@ -82,28 +80,12 @@ class AdaBoost(BaseEstimator):
 
     def _adopt(self, member: Any, members: Members, errors: np.ndarray, stop_reason: str) -> None:
         """Become fitted with these, forgetting any earlier fit."""
-        for name in vars(self).keys() & {"schema_", "n_features_in_", "feature_names_in_"}:
-            delattr(self, name)
+        start_afresh(self, members.columns, members.classes)
         self.estimator_, self._members, self.n_outputs_ = member, members, 1
         self.estimator_errors_, self.stop_reason_ = errors, stop_reason
         self.estimator_weights_ = np.append(members.weights, np.zeros(len(errors) - len(members.weights)))
         if isinstance(members, TreeMembers):
             self.schema_ = members.schema
-        if members.columns:
-            self.n_features_in_ = members.columns.n_columns
-            if (names := members.columns.feature_names) is not None:
-                self.feature_names_in_ = names
-        if members.classes:
-            self._classes, self.classes_ = members.classes, members.classes.labels[0]
-            self.n_classes_ = len(self.classes_)
-
-    def _fitted(self) -> Members:
-        if "_members" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return self._members
-
-    def _read(self, X: Any) -> Any:
-        return self._fitted().read(X, type(self).__name__)
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         raise NotImplementedError
@@ -114,11 +96,6 @@ class AdaBoost(BaseEstimator):
         return (metric(y, predicted, sample_weight=sample_weight) for predicted in self.staged_predict(X))
 
     @property
-    def estimators_(self) -> list[Any]:
-        """The fitted members, in a new list: changing it does not change the model."""
-        return list(self._fitted().estimators())
-
-    @property
     def feature_importances_(self) -> np.ndarray:
         """The weighted mean of the members' importances, if they have any."""
         importances = [member.feature_importances_ for member in self.estimators_]
@@ -126,16 +103,3 @@ class AdaBoost(BaseEstimator):
 
     def __len__(self) -> int:
         return len(self._fitted().weights)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._fitted().estimators()[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._fitted().estimators())
-
-    def __sklearn_tags__(self) -> Any:
-        tags, member = super().__sklearn_tags__(), self._tree if self.estimator is None else self.estimator
-        if isinstance(member, BaseEstimator):
-            for name in ("allow_nan", "sparse", "string", "positive_only"):
-                setattr(tags.input_tags, name, getattr(get_tags(member).input_tags, name))
-        return tags

@@ -1,6 +1,5 @@
 """Gradient boosting with the parameters of scikit-learn's `GradientBoosting*`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -11,6 +10,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import TREE_LIMITS, columns_meant, rows_meant
+from ensemblage.base.fitted import MemberSequence
 from ensemblage.base.foreign import Layout, take_rows, weight_keyword, with_rows
 from ensemblage.base.training import Training
 from ensemblage.boosting.descent import Descent, Settings
@@ -23,7 +23,7 @@ from ensemblage.forests import DecisionTreeRegressor
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class GradientBoosting(GradientBooster):
+class GradientBoosting(MemberSequence, GradientBooster):
     """Each tree is fitted to the gradients by least squares, and its leaves then get the steps that suit the loss.
 
     See `GradientBooster` for the parameters that are not listed here, and `DeepTrees` for those that limit a tree.
@@ -199,12 +199,6 @@ class GradientBoosting(GradientBooster):
 
     def __len__(self) -> int:
         return self._count_rounds()
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        return iter(self.estimators_)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "estimators_"}

@@ -1,6 +1,5 @@
 """What the forests that need no target share."""
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, NamedTuple, Self
@@ -8,18 +7,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ensemblage.base import parameters as may_be
+from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
-from ensemblage.base.tree_model import TreeModel
+from ensemblage.base.tree_model import ManyTrees
 from ensemblage.columns import Schema, count_rows
 from ensemblage.engine.blind.forest import grow_forest
 from ensemblage.engine.blind.samples import Samples
 from ensemblage.engine.blind.state import Rules
-from ensemblage.engine.codes import MAX_ROWS
+from ensemblage.engine.codes import check_row_count
 from ensemblage.engine.predict import Predictor
-from ensemblage.engine.table import NODES, NodeTable, join
+from ensemblage.engine.table import NodeTable, join
 from ensemblage.forests.forest import MAX_TREES
 from ensemblage.forests.tree import DecisionTreeRegressor
 
@@ -40,7 +40,7 @@ class Planting(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class BlindForest(TreeModel):
+class BlindForest(ManyTrees):
     """Trees that cut a random column at a random point. A subclass gives their `_design`.
 
     n_estimators : the number of trees.
@@ -83,12 +83,8 @@ class BlindForest(TreeModel):
         may_be.check_parameters(self, self._allowed_parameters())
         continues = self.warm_start and hasattr(self, "schema_")
         n_grown = len(self) if continues else 0
-        if self.n_estimators < n_grown:
-            raise ValueError(f"n_estimators={self.n_estimators} is fewer than the {n_grown} trees of the warm start.")
-        if self.n_estimators == n_grown:
-            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
-        if (n_rows := count_rows(X)) > MAX_ROWS:
-            raise ValueError(f"X has {n_rows:,} rows; the limit is {MAX_ROWS:,}.")
+        check_warm_start(self.n_estimators, n_grown, "trees")
+        check_row_count(n_rows := count_rows(X))
 
         earlier = self if continues else None
         training = read_training(X, np.zeros(n_rows), sample_weight, classify=False, earlier=earlier)
@@ -149,23 +145,6 @@ class BlindForest(TreeModel):
         """For each tree, the rows that it drew, in order and with repeats."""
         self._fitted()
         return [rows for planting in self._plantings for rows in planting.drawn_rows()]
-
-    def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row reaches in each tree."""
-        return self._leaves(X)
-
-    def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
-        """A sparse matrix by row and node, with 1 where the row passes; and where each tree's nodes begin in it."""
-        return self._paths(X), self._fitted().table.starts[:, NODES].copy()
-
-    def __len__(self) -> int:
-        return self._fitted().table.n_trees
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[DecisionTreeRegressor]:
-        return iter(self.estimators_)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

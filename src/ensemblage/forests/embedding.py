@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn import get_config
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.preprocessing import OneHotEncoder
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import TREE_LIMITS, UNLIMITED, rows_meant
+from ensemblage.base.tree_view import sparse_rows
 from ensemblage.engine.blind.samples import Samples
 from ensemblage.engine.blind.state import Rules
 from ensemblage.engine.native.threads import share
@@ -83,8 +82,7 @@ class RandomTreesEmbedding(TransformerMixin, BlindForest):
 
         share(fill, range(0, n_rows, step), self._threads(matrix))
         row_starts = np.arange(n_rows + 1, dtype=index_type) * table.n_trees
-        kind = sparse.csr_array if get_config().get("sparse_interface") == "sparray" else sparse.csr_matrix
-        indicators = kind((ones.ravel(), columns.ravel(), row_starts), (n_rows, len(table.leaf_rows)))
+        indicators = sparse_rows((ones.ravel(), columns.ravel(), row_starts), (n_rows, len(table.leaf_rows)))
         return indicators if self.sparse_output else indicators.toarray()
 
     def _leaves_by_tree(self) -> list[np.ndarray]:

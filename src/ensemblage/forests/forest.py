@@ -1,6 +1,5 @@
 """A forest: many deep trees, each on its own sample, averaged."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
@@ -11,17 +10,19 @@ from sklearn.base import is_classifier
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
+from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
+from ensemblage.base.tree_model import ManyTrees
 from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Schema
 from ensemblage.engine.deep.forest import grow_forest
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.sampling import MAX_DRAWS, Sampler
-from ensemblage.engine.table import NODES, NodeTable, join
+from ensemblage.engine.table import NodeTable, join
 from ensemblage.forests.bags import Bags, out_of_bag
 from ensemblage.forests.growth import SHAPE_PARAMETERS, DeepTrees
 from ensemblage.forests.insights import Insights
@@ -31,7 +32,7 @@ MAX_TREES = 10**6
 
 
 @dataclass(eq=False, repr=False)
-class Forest(Insights, DeepTrees):
+class Forest(Insights, ManyTrees, DeepTrees):
     """The parameters and methods that all forests share. See `DeepTrees` for those that shape each tree.
 
     n_estimators : the number of trees.
@@ -84,12 +85,9 @@ class Forest(Insights, DeepTrees):
         continues = self.warm_start and hasattr(self, "schema_")
         tables, bags = ([self._fitted().table], self._bags) if continues else ([], [])
         n_grown = sum(table.n_trees for table in tables)
-        if self.n_estimators < n_grown:
-            raise ValueError(f"n_estimators={self.n_estimators} is fewer than the {n_grown} trees of the warm start.")
-        if self.n_estimators == n_grown:
-            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new trees.", stacklevel=2)
-            if not self.oob_score or hasattr(self, "oob_score_"):
-                return self
+        check_warm_start(self.n_estimators, n_grown, "trees")
+        if self.n_estimators == n_grown and (not self.oob_score or hasattr(self, "oob_score_")):
+            return self
 
         class_weight = getattr(self, "class_weight", None)
         balances_bags = self.bootstrap and class_weight == "balanced_subsample"
@@ -211,23 +209,6 @@ class Forest(Insights, DeepTrees):
         if self._fitted().table.n_trees != sum(len(bags.seeds) for bags in self._bags):
             raise AttributeError("estimators_samples_ is unknown once estimators_ has been changed.")
         return [rows for bags in self._bags for rows in bags.drawn_rows()]
-
-    def apply(self, X: Any) -> np.ndarray:
-        """The leaf that each row reaches in each tree."""
-        return self._leaves(X)
-
-    def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
-        """A sparse matrix by row and node, with 1 where the row passes; and where each tree's nodes begin in it."""
-        return self._paths(X), self._fitted().table.starts[:, NODES].copy()
-
-    def __len__(self) -> int:
-        return self._fitted().table.n_trees
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[DecisionTree]:
-        return iter(self.estimators_)
 
     def __getstate__(self) -> dict[str, Any]:
         if "schema_" not in vars(self):

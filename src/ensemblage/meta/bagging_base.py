@@ -1,6 +1,5 @@
 """Bagging: copies of one estimator, each fitted on its own perturbation of the data, and averaged."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
@@ -11,6 +10,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from ensemblage.base import parameters as may_be
+from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.foreign import ESTIMATOR, is_pairwise, take_rows
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.seeds import draw_seeds
@@ -91,8 +91,8 @@ class Bagging(Ensemble):
         may_be.check_parameters(self, self._allowed)
         routed, perturbations, earlier = self._route("fit", fit_params), self._perturbations(groups), self._earlier()
         n_fitted = len(earlier.identities) if earlier else 0
+        check_warm_start(self.n_estimators, n_fitted, "members")
         if self.n_estimators == n_fitted:
-            warnings.warn("Warm-start fitting without increasing n_estimators does not fit new members.", stacklevel=2)
             return self
         member, kind = self._fresh_member(), self._kind()
         X, training = self._read_training(X, y, sample_weight, groups, earlier)
@@ -136,8 +136,6 @@ class Bagging(Ensemble):
             raise ValueError("oob_score needs warm_start=False, so that all members are fitted on the same rows.")
         if not self.warm_start or "_members" not in vars(self):
             return None
-        if self.n_estimators < len(self):
-            raise ValueError(f"n_estimators={self.n_estimators} is fewer than the warm start's {len(self)} members.")
         if not isinstance(self._members, self._kind()):
             raise ValueError("A warm start cannot mix our own decision trees with another kind of estimator.")
         return self._members

@@ -1,35 +1,30 @@
 """What ensembles of side-by-side members share: their input, their fitted state, and metadata routing."""
 
 import copy
-from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.utils import get_tags
+from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from ensemblage.base.classes import Classes
+from ensemblage.base.fitted import start_afresh
 from ensemblage.base.foreign import count_columns, requested_weight_keyword, with_rows
 from ensemblage.base.training import Training, read_training
-from ensemblage.forests.tree import DecisionTree
+from ensemblage.base.wrapper import Wrapper
 from ensemblage.meta.any_members import AnyMembers
 from ensemblage.meta.members import Members, whole_bag
 from ensemblage.meta.tree_members import TreeMembers
 from ensemblage.perturb import Bag
 
 
-class Ensemble(MetaEstimatorMixin, BaseEstimator):
-    estimator: Any
-    _tree: ClassVar[DecisionTree]  # The default member.
+class Ensemble(MetaEstimatorMixin, Wrapper):
+    _classes: Any
+    _member_tags = (*Wrapper._member_tags, "pairwise")
 
     __metadata_request__fit: ClassVar = {"sample_weight": True}  # They shape the bags whatever the member asks for.
-
-    def _member(self) -> Any:
-        return self._tree if self.estimator is None else self.estimator
 
     def _fresh_member(self) -> Any:
         return copy.copy(self._tree) if self.estimator is None else clone(self.estimator, safe=False)
@@ -59,26 +54,10 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
 
     def _adopt(self, members: Members, classes: Classes | None) -> None:
         """Become fitted with these, forgetting any earlier fit."""
-        for name in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
-            delattr(self, name)
+        start_afresh(self, members.columns, classes)
         self._members, self.estimator_, self.n_outputs_ = members, members.estimator, members.n_outputs
-        self._classes: Any = classes
         if isinstance(members, TreeMembers):
             self.schema_ = members.schema
-        if members.columns:
-            self.n_features_in_ = members.columns.n_columns
-            if (names := members.columns.feature_names) is not None:
-                self.feature_names_in_ = names
-        if classes:
-            self.classes_, self.n_classes_ = classes.labels[0], classes.count
-
-    def _fitted(self) -> Members:
-        if "_members" not in vars(self):
-            raise NotFittedError(f"This {type(self).__name__} instance is not fitted yet. Call 'fit' first.")
-        return self._members
-
-    def _read(self, X: Any) -> Any:
-        return self._fitted().read(X, type(self).__name__)
 
     def _callees(self) -> dict[str, str]:
         """For each of our methods that takes metadata, the member's method that it calls."""
@@ -98,11 +77,6 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
         return process_routing(self, method, **params).get("estimator") if params else None
 
     @property
-    def estimators_(self) -> list[Any]:
-        """The fitted members, in a new list: changing it does not change the model."""
-        return list(self._fitted().estimators())
-
-    @property
     def feature_importances_(self) -> np.ndarray:
         """The mean of the members' importances, if they have any. A column that a member lacks counts as 0."""
         members, total = self._fitted(), np.zeros(self.n_features_in_)
@@ -112,16 +86,3 @@ class Ensemble(MetaEstimatorMixin, BaseEstimator):
 
     def __len__(self) -> int:
         return len(self._fitted().identities)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._fitted().estimators()[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self._fitted().estimators())
-
-    def __sklearn_tags__(self) -> Any:
-        tags, member = super().__sklearn_tags__(), self._member()
-        if isinstance(member, BaseEstimator):
-            for name in ("allow_nan", "sparse", "string", "positive_only", "pairwise"):
-                setattr(tags.input_tags, name, getattr(get_tags(member).input_tags, name))
-        return tags

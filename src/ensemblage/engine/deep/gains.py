@@ -21,9 +21,9 @@ from ensemblage.engine.native.lanes import (
     maximum,
     minimum,
     store,
-    view,
     where,
 )
+from ensemblage.engine.native.powers import log
 
 VETO = -1.0
 
@@ -53,16 +53,6 @@ def _squared_gain(node: Node, at: int, work: Work) -> Lanes:
     return squares / (left_weight * right_weight)
 
 
-@inlined
-def _log(x: Lanes) -> Lanes:
-    """To float32 precision, for x > 0; finite at 0."""
-    bits = view(x, np.int32) - 0x3F3504F3  # The mantissa comes to lie between the square roots of 1/2 and 2.
-    mantissa = view((bits & 0x7FFFFF) + 0x3F3504F3, np.float32)
-    z = (mantissa - 1.0) / (mantissa + 1.0)
-    zz = z * z
-    return astype(bits >> 23, np.float32) * 0.6931471805599453 + z * (2.0 + zz * (2 / 3 + zz * (0.4 + zz * 0.2987)))
-
-
 @helper
 def deviance_gains(node: Node, first: int, end: int, work: Work, gains: np.ndarray) -> None:
     for candidate in range(first, end):
@@ -73,7 +63,7 @@ def deviance_gains(node: Node, first: int, end: int, work: Work, gains: np.ndarr
             if work.totals[channel]:
                 left, right = _sides(work, at, channel)
                 per_mean = work.totals[0] / work.totals[channel]
-                gain += left * _log(left * per_left * per_mean) + right * _log(right * per_right * per_mean)
+                gain += left * log(left * per_left * per_mean) + right * log(right * per_right * per_mean)
                 if not node.n_first:  # A Poisson mean must stay positive.
                     gain = where(minimum(left, right) > 0.0, gain, -np.inf)
         store(gains, candidate * LANES, where(gain > -np.inf, maximum(gain, 0.0), VETO))

@@ -26,7 +26,7 @@ def exp(x: Lanes) -> Lanes:
 
 @inlined
 def log(x: Lanes) -> Lanes:
-    """Of positive, normal numbers."""
+    """Of positive, normal numbers. At 0 it is finite."""
     doublings = (view(x, np.int32) - _ROOT_HALF) >> _FRACTION_BITS
     near_one = view(view(x, np.int32) - (doublings << _FRACTION_BITS), np.float32)
     z = (near_one - 1.0) / (near_one + 1.0)
