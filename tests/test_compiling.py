@@ -9,15 +9,16 @@ from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, targe
 
 X, signal = numbers()
 X.setflags(write=False)
+thin = scipy.sparse.csc_array(np.hstack([X, np.eye(300)]))
 for model in ESTIMATORS + WITHOUT_TARGET:
-    for table in (X, np.asfortranarray(X, np.float32), X[:, ::2], scipy.sparse.csc_array(X * (X > 2)), mixed()[0]):
+    for table in (X, np.asfortranarray(X, np.float32), X[:, ::2], thin, mixed()[0]):
         model.fit(table, target(model, signal), abs(signal))
         (getattr(model, "decision_path", None) or model.predict)(table)
         joblib.dump(model, "model.pickle")
         answers(joblib.load("model.pickle", mmap_mode="r"), table)
         model.feature_importances_
 
-for table in (X, np.asfortranarray(X, np.float32), scipy.sparse.csc_array(X * (X > 2)), mixed()[0]):
+for table in (X, np.asfortranarray(X, np.float32), thin, mixed()[0]):
     forest = ensemblage.RandomForestRegressor(10).fit(table, signal)
     joblib.dump(forest.keep_targets(table, signal, abs(signal)), "model.pickle")
     for model in (ensemblage.merge(forest, forest), joblib.load("model.pickle", mmap_mode="r")):

@@ -11,7 +11,7 @@ import pytest
 import safetensors.numpy
 import sklearn.tree
 from catalogue import answers, mixed, numbers, target
-from numpy.testing import assert_array_equal, assert_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -111,6 +111,14 @@ def test_a_file_of_format_1_opens():
     model = load(Path(__file__).parent / "data" / "format-1.ens")
     assert_array_equal(model.predict(X), target(model, signal))
     assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kept", sorted(Path(__file__).parent.glob("data/format-1-*.ens")), ids=lambda kept: kept.stem)
+def test_each_family_in_format_1_answers_as_it_did(kept):
+    (model, notes), X = load_with_notes(kept), mixed(60)[0][:8]
+    assert_allclose(answers(model, X), notes["answers"], rtol=1e-12)
+    if "intervals" in notes:
+        assert_array_equal(model.predict_interval(X), notes["intervals"])
 
 
 def test_any_truncation_is_reported(path):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sklearn.ensemble
+import sklearn.multiclass
 import sklearn.tree
 from catalogue import ESTIMATORS, numbers
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,9 +11,19 @@ from sklearn.base import is_classifier
 
 import ensemblage as en
 
+# As docs/scikit-learn.md lists them.
+OTHER_DEFAULTS = {
+    "GradientBoosting": {"n_jobs": None},
+    "HistGradientBoosting": {"n_jobs": None, "subsample": 1.0, "min_samples_leaf": "auto"},
+    "Bagging": {"perturbations": None},
+    "OutputCode": {"estimator": None, "code": "dense", "decoding": "loss"},
+}
+
 
 def twin(name):
-    return getattr(sklearn.ensemble, name, None) or getattr(sklearn.tree, name)
+    return next(
+        getattr(home, name) for home in (sklearn.ensemble, sklearn.tree, sklearn.multiclass) if hasattr(home, name)
+    )
 
 
 def problem(criterion, n_rows=500):
@@ -25,18 +36,19 @@ def problem(criterion, n_rows=500):
 
 @pytest.mark.parametrize("ours", ESTIMATORS, ids=lambda model: type(model).__name__)
 def test_parameters_defaults_methods_and_attributes(ours):
-    ours, theirs = type(ours)(), twin(type(ours).__name__)()
-    expected = {name: value for name, value in theirs.get_params().items() if value != "deprecated"}
-    if "Gradient" in type(ours).__name__:  # The differences that docs/scikit-learn.md lists.
-        expected |= {"n_jobs": None, "subsample": 1.0} | (
-            {"min_samples_leaf": "auto"} if "max_iter" in expected else {}
-        )
-    assert ours.get_params() == expected
+    name, ours = type(ours).__name__, type(ours)()
+    theirs = twin(name)(sklearn.tree.DecisionTreeClassifier()) if name == "OutputCodeClassifier" else twin(name)()
+    expected = {key: value for key, value in theirs.get_params(deep=False).items() if value != "deprecated"}
+    assert ours.get_params() == expected | OTHER_DEFAULTS.get(
+        name.removesuffix("Classifier").removesuffix("Regressor"), {}
+    )
     X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
     ours.fit(X, y), theirs.fit(X, y)
     public = {name for name in dir(theirs) if not name.startswith("_") and hasattr(theirs, name)}
     # scikit-learn gives both tasks the attributes that only one of them uses.
-    spare = theirs.get_params().keys() - expected.keys() | {"alpha" if is_classifier(ours) else "class_weight"}
+    spare = theirs.get_params(deep=False).keys() - expected.keys() | {
+        "alpha" if is_classifier(ours) else "class_weight"
+    }
     assert {name for name in public if not hasattr(ours, name)} <= spare
 
 

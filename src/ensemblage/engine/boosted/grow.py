@@ -133,7 +133,7 @@ def grow_trees(
     """Fill the table with the model's trees from number `first`. Threads but the first help until dismissed."""
     n_trees = len(table.starts) // 4 - 1
     problem, bins, rules, work, own, table = bare((problem, bins, rules, work, own, table))
-    board, n_tasks, call = work.board, minimum(work.threads, work.n_shards), 0
+    board, n_tasks, call = work.board, minimum(work.threads, work.n_shards), as_int(0)
     while own.thread:
         call = team.await_call(board, call)
         if not call:
