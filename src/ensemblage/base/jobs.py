@@ -2,6 +2,7 @@
 
 import functools
 import os
+from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
@@ -26,3 +27,8 @@ def count_threads(n_jobs: int | None) -> int:
         cores = 1
     n_jobs = n_jobs or configured or -1
     return min(n_jobs, cores) if n_jobs > 0 else max(cores + 1 + int(n_jobs), 1)
+
+
+def threads_to_predict(matrix: Any, n_jobs: int | None = None) -> int:
+    """One row takes less time than finding out how many cores there are."""
+    return 1 if matrix.shape[0] == 1 else count_threads(n_jobs)

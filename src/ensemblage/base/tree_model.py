@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.fitted import MemberSequence, require_fitted, start_afresh
-from ensemblage.base.jobs import count_threads
+from ensemblage.base.jobs import threads_to_predict
 from ensemblage.base.tree_view import normalised, path_matrix
 from ensemblage.columns import Matrix, Schema
 from ensemblage.engine import summary
@@ -31,7 +31,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
         return self._predictor
 
     def _threads(self, matrix: Matrix) -> int:
-        return 1 if matrix.shape[0] == 1 else count_threads(getattr(self, "n_jobs", None))
+        return threads_to_predict(matrix, getattr(self, "n_jobs", None))
 
     def _sums(self, X: Any) -> tuple[np.ndarray, int]:
         """Leaf values by row, summed over the trees; and the number of trees."""

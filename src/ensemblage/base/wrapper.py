@@ -9,7 +9,7 @@ from ensemblage.base.fitted import MemberSequence, require_fitted
 
 
 class Wrapper(MemberSequence, BaseEstimator):
-    """The fitted `_members` can `read` a table as they take it, and list their `estimators`."""
+    """`_members` is one of the forms in `members.py`."""
 
     estimator: Any
     _members: Any

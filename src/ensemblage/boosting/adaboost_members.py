@@ -1,6 +1,6 @@
 """AdaBoost's members, of any kind: how they are fitted, and how their answers are combined."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,33 +10,19 @@ import numpy as np
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import Layout, seeded, take_rows, weight_keyword
+from ensemblage.base.members import AnyEstimators, Fitted
 from ensemblage.base.training import Training
 from ensemblage.boosting.adaboost_rounds import Learn
-from ensemblage.columns import Schema
 from ensemblage.engine.median import weighted_medians
 from ensemblage.engine.sampling import Sampler
 
 
 @dataclass(eq=False)
-class Members(ABC):
+class Members(Fitted):
     """Fitted members. An answer is a number or a class's place; votes are laid out as `Classes` reads leaf sums."""
 
     weights: np.ndarray
     classes: Classes | None
-
-    @property
-    @abstractmethod
-    def columns(self) -> Schema | None: ...
-
-    @abstractmethod
-    def estimators(self) -> list[Any]: ...
-
-    @abstractmethod
-    def read(self, X: Any, owner: str) -> Any:
-        """`X` as the methods below take it. `owner` names the estimator in messages."""
-
-    @abstractmethod
-    def read_one(self, record: Any) -> Any: ...
 
     @abstractmethod
     def each_answer(self, table: Any) -> Iterator[np.ndarray]:
@@ -65,22 +51,9 @@ class Members(ABC):
 
 
 @dataclass(eq=False)
-class AnyMembers(Members):
+class AnyMembers(AnyEstimators, Members):
     fitted: list[Any]
     layout: Layout
-
-    @property
-    def columns(self) -> Schema | None:
-        return self.layout.schema
-
-    def estimators(self) -> list[Any]:
-        return self.fitted
-
-    def read(self, X: Any, owner: str) -> Any:
-        return self.layout.match(X, owner)
-
-    def read_one(self, record: Any) -> Any:
-        return self.layout.table_of(record)
 
     def each_answer(self, table: Any) -> Iterator[np.ndarray]:
         return (_answers(member, table, self.classes) for member in self.fitted)

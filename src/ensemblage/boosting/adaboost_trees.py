@@ -2,13 +2,14 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ensemblage.base.jobs import count_threads
+from ensemblage.base.jobs import count_threads, threads_to_predict
+from ensemblage.base.members import OwnTrees
 from ensemblage.base.parameters import check_parameters
 from ensemblage.base.training import Training
 from ensemblage.base.weights import class_weights
@@ -41,41 +42,21 @@ def tree_learner(tree: DecisionTree, training: Training) -> Learn:
     return learn
 
 
-def _threads(matrix: Matrix) -> int:
-    return 1 if matrix.shape[0] == 1 else count_threads(None)
-
-
 @dataclass(eq=False)
-class TreeMembers(Members):
+class TreeMembers(OwnTrees, Members):
     table: NodeTable
     schema: Schema
     tree: DecisionTree  # Unfitted, with the parameters of them all.
     seeds: np.ndarray
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # Without what is cached.
-
-    @property
-    def columns(self) -> Schema:
-        return self.schema
-
-    def estimators(self) -> list[Any]:
-        return self._views
-
-    def read(self, X: Any, owner: str) -> Matrix:
-        return self.schema.convert(X, owner)
-
-    def read_one(self, record: Any) -> Matrix:
-        return self.schema.convert_record(record)
-
     def each_answer(self, table: Matrix) -> Iterator[np.ndarray]:
         at_once = 1 + _ANSWERS_IN_MEMORY // table.shape[0]
         for first in range(0, self.table.n_trees, at_once):
             some = self._answerer.table.trees(first, min(first + at_once, self.table.n_trees))
-            yield from Predictor(some, self.schema.level_counts, some.n_trees).sums(table, _threads(table)).T
+            yield from Predictor(some, self.schema.level_counts, some.n_trees).sums(table, threads_to_predict(table)).T
 
     def votes(self, table: Matrix, width: int) -> np.ndarray:
-        return self._voter.sums(table, _threads(table))
+        return self._voter.sums(table, threads_to_predict(table))
 
     def medians(self, table: Matrix) -> np.ndarray:
         medians, at_once, answerer = (
@@ -88,7 +69,7 @@ class TreeMembers(Members):
             rows = slice(first, first + at_once)
             medians[rows] = weighted_medians(answerer.sums(table[rows], 1), self.weights)
 
-        share(find_medians, range(0, len(medians), at_once), _threads(table))
+        share(find_medians, range(0, len(medians), at_once), threads_to_predict(table))
         return medians
 
     def _with_leaves(self, tests: np.ndarray, **changes: Any) -> NodeTable:

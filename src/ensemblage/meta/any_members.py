@@ -20,8 +20,8 @@ from ensemblage.base.foreign import (
     take_rows,
     with_rows,
 )
+from ensemblage.base.members import AnyEstimators
 from ensemblage.base.ties import break_ties
-from ensemblage.columns import Schema
 from ensemblage.meta import answers
 from ensemblage.meta.jobs import Task, each_in_jobs, total_in_jobs
 from ensemblage.meta.members import Identity, Members, Plan, row_weights
@@ -89,7 +89,7 @@ def _jobs(table: Any, n_jobs: int | None) -> int | None:
 
 
 @dataclass(eq=False)
-class AnyMembers(Members):
+class AnyMembers(AnyEstimators, Members):
     layout: Layout
     fitted: list[Any]
 
@@ -107,19 +107,6 @@ class AnyMembers(Members):
         members = replace(start, identities=[*start.identities, *identities], fitted=[*start.fitted, *fitted])
         members.estimator = plan.estimator
         return members, list(notes)
-
-    @property
-    def columns(self) -> Schema | None:
-        return self.layout.schema
-
-    def estimators(self) -> list[Any]:
-        return self.fitted
-
-    def read(self, X: Any, owner: str) -> Any:
-        return self.layout.match(X, owner)
-
-    def read_one(self, record: Any) -> Any:
-        return self.layout.table_of(record)
 
     def _tasks(self, answer: Any, table: Any, params: Any, skip: Any = None) -> tuple[Task, list[Any]]:
         skips = [None] * len(self.fitted) if skip is None else skip

@@ -1,6 +1,6 @@
 """Members that are fitted side by side, each on its own bag: what is asked of them, and what they offer."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ensemblage.base.classes import Classes
+from ensemblage.base.members import Fitted
 from ensemblage.base.training import Training
-from ensemblage.columns import Schema
 from ensemblage.engine.native.memory import frozen
 from ensemblage.engine.sampling import Sampler
 from ensemblage.perturb import Bag
@@ -43,7 +43,7 @@ class Identity(NamedTuple):
 
 
 @dataclass(eq=False)
-class Members(ABC):
+class Members(Fitted):
     """Fitted members, of which `estimator` is the unfitted pattern."""
 
     estimator: Any
@@ -55,20 +55,6 @@ class Members(ABC):
     @abstractmethod
     def fit(cls, plan: Plan, earlier: Any = None) -> tuple[Self, list[Any]]:
         """The `earlier` members followed by the plan's, and the notes on the new ones' bags."""
-
-    @property
-    @abstractmethod
-    def columns(self) -> Schema | None: ...
-
-    @abstractmethod
-    def estimators(self) -> list[Any]: ...
-
-    @abstractmethod
-    def read(self, X: Any, owner: str) -> Any:
-        """`X` as the methods below take it. `owner` names the estimator in messages."""
-
-    @abstractmethod
-    def read_one(self, record: Any) -> Any: ...
 
     @abstractmethod
     def sums(self, table: Any, n_jobs: int | None, skip: np.ndarray | None = None, params: Any = None) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,7 +11,8 @@ from scipy.special import logit
 
 from ensemblage.base.constraints import columns_meant
 from ensemblage.base.foreign import names_of
-from ensemblage.base.jobs import count_threads
+from ensemblage.base.jobs import count_threads, threads_to_predict
+from ensemblage.base.members import OwnTrees
 from ensemblage.base.parameters import check_parameters
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.training import Training
@@ -100,12 +101,8 @@ class _Nursery:
                 yield table
 
 
-def _threads(matrix: Matrix, n_jobs: int | None) -> int:
-    return 1 if matrix.shape[0] == 1 else count_threads(n_jobs)
-
-
 @dataclass(eq=False)
-class TreeMembers(Members):
+class TreeMembers(OwnTrees, Members):
     schema: Schema
     table: NodeTable  # Its splits name the columns of the whole schema.
 
@@ -118,27 +115,11 @@ class TreeMembers(Members):
         shared = plan.estimator, training.classes, training.y.shape[1], [*before, *identities]
         return cls(*shared, training.schema, table), list(notes)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))  # Without what is cached.
-
-    @property
-    def columns(self) -> Schema:
-        return self.schema
-
-    def estimators(self) -> list[Any]:
-        return self._views
-
-    def read(self, X: Any, owner: str) -> Matrix:
-        return self.schema.convert(X, owner)
-
-    def read_one(self, record: Any) -> Matrix:
-        return self.schema.convert_record(record)
-
     def sums(self, table: Matrix, n_jobs: int | None, skip: np.ndarray | None = None, params: Any = None) -> np.ndarray:
-        return self._together.sums(table, _threads(table, n_jobs), skip)
+        return self._together.sums(table, threads_to_predict(table, n_jobs), skip)
 
     def log_odds(self, table: Matrix, n_jobs: int | None) -> np.ndarray:
-        return logit(self._apart.sums(table, _threads(table, n_jobs)).T, order="C")
+        return logit(self._apart.sums(table, threads_to_predict(table, n_jobs)).T, order="C")
 
     @cached_property
     def _together(self) -> Predictor:

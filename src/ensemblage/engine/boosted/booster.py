@@ -11,7 +11,7 @@ from ensemblage.engine.boosted.bins import Bins
 from ensemblage.engine.boosted.grow import APPLY, SHAPE, grow_trees
 from ensemblage.engine.boosted.losses import PINBALL, find_normalisers, sum_losses
 from ensemblage.engine.boosted.quantiles import fit_leaves
-from ensemblage.engine.boosted.state import Problem, Rules
+from ensemblage.engine.boosted.state import Loss, Problem, Rules
 from ensemblage.engine.native.team import DISMISSED
 from ensemblage.engine.native.threads import lead, share
 from ensemblage.engine.table import NodeTable
@@ -29,6 +29,10 @@ def _effort(bins: Bins, most_nodes: int) -> int:
     return (cells + 4 * bins.n_rows) * most_nodes.bit_length() // 2 + most_nodes * int(bins.group_cells[-1]) // 2 + 1
 
 
+def _needs_quantiles(loss: Loss) -> bool:
+    return loss.kind == PINBALL or loss.delta < np.inf
+
+
 class _Team:
     """Threads that grow one tree at a time together, and their memory."""
 
@@ -41,7 +45,7 @@ class _Team:
     def grow(self, problem: Problem, first: int, n_trees: int) -> NodeTable:
         table = new_table(self.bins, self.work, n_trees)
         flat = table._replace(starts=table.starts.reshape(-1), nodes=table.nodes.reshape(-1))
-        if problem.loss.kind == PINBALL or problem.loss.delta < np.inf:
+        if _needs_quantiles(problem.loss):
             self._run(problem, flat, first, SHAPE)
             step, n_rows = self.work.threads, problem.n_rows
             share(lambda node: fit_leaves(problem, self.work, node, step, *np.empty((2, n_rows))), range(step), step)
@@ -77,8 +81,7 @@ class Booster:
 
     @property
     def rounds_at_once(self) -> int:
-        loss = self.problem.loss
-        return 1 if self.problem.n_outputs > 1 or loss.kind == PINBALL or loss.delta < np.inf else self._trees_at_once
+        return 1 if self.problem.n_outputs > 1 or _needs_quantiles(self.problem.loss) else self._trees_at_once
 
     def grow(self, first_round: int, n_rounds: int) -> list[NodeTable]:
         """Up to `rounds_at_once` rounds, each a tree per output."""

@@ -5,16 +5,13 @@ from typing import Any
 
 from numba import types
 
-from ensemblage.engine.native.lanes import LANES, LanesType
+from ensemblage.engine.native.lanes import LANES, LanesType, collect
 from ensemblage.engine.native.machine import I32, address, instruction
 
 
-def _collect(context: Any, builder: Any, array: Any, args: Any, offsets: Iterable[Any]) -> Any:
-    lanes = context.get_value_type(LanesType(array.dtype))(None)
-    for lane, offset in enumerate(offsets):
-        item = builder.load(address(context, builder, array, args[0], builder.add(args[1], offset)))
-        lanes = builder.insert_element(lanes, item, I32(lane))
-    return lanes
+def _collect_at(context: Any, builder: Any, array: Any, args: Any, offsets: Iterable[Any]) -> Any:
+    places = (address(context, builder, array, args[0], builder.add(args[1], offset)) for offset in offsets)
+    return collect(context, builder, array, places)
 
 
 @instruction
@@ -22,7 +19,7 @@ def load_every(_: Any, array: Any, index: Any, step: Any) -> Any:
     """`array[index::step][:8]`"""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return _collect(context, builder, array, args, (builder.mul(args[2], args[2].type(k)) for k in range(LANES)))
+        return _collect_at(context, builder, array, args, (builder.mul(args[2], args[2].type(k)) for k in range(LANES)))
 
     return LanesType(array.dtype)(array, types.int64, types.int64), emit
 
@@ -33,6 +30,6 @@ def gather_by_bytes(_: Any, array: Any, base: Any, first: Any, second: Any) -> A
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         parts = (builder.and_(builder.lshr(word, I32(k)), I32(0xFF)) for word in args[2:] for k in (0, 8, 16, 24))
-        return _collect(context, builder, array, args, (builder.zext(part, args[1].type) for part in parts))
+        return _collect_at(context, builder, array, args, (builder.zext(part, args[1].type) for part in parts))
 
     return LanesType(array.dtype)(array, types.int64, types.int32, types.int32), emit

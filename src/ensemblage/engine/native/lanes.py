@@ -6,7 +6,7 @@ so the same source runs on any processor, and gives the same bits since nothing 
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -322,6 +322,14 @@ def store_pairs(_: Any, array: Any, index: Any, evens: Any, odds: Any) -> Any:
     return types.void(array, types.int64, evens, odds), emit
 
 
+def collect(context: Any, builder: Any, array: Any, places: Iterable[Any]) -> Any:
+    """Emit a load from each address into the next lane. Any further lanes are zero."""
+    lanes = context.get_value_type(LanesType(array.dtype))(None)
+    for lane, place in enumerate(places):
+        lanes = builder.insert_element(lanes, builder.load(place), I32(lane))
+    return lanes
+
+
 def _lane_address(context: Any, builder: Any, array: Any, args: Any, lane: int) -> Any:
     # Moving offsets out of the vector two at a time is a fifth faster.
     word = args[1].type
@@ -338,11 +346,8 @@ def gather(_: Any, array: Any, base: Any, offsets: Any, count: Any) -> Any:
     result = LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        lanes = context.get_value_type(result)(None)
-        for lane in range(count.literal_value):
-            item = builder.load(_lane_address(context, builder, array, args, lane))
-            lanes = builder.insert_element(lanes, item, I32(lane))
-        return lanes
+        places = (_lane_address(context, builder, array, args, lane) for lane in range(count.literal_value))
+        return collect(context, builder, array, places)
 
     return result(array, types.int64, offsets, count), emit
 
@@ -353,14 +358,12 @@ def gather_at(_: Any, array: Any, base: Any, step: Any, indices: Any, first: Any
     result = LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        lanes, word = context.get_value_type(result)(None), args[1].type
-        for lane in range(LANES):
-            index = builder.load(address(context, builder, indices, args[3], builder.add(args[4], word(lane))))
-            place = builder.add(args[1], builder.mul(args[2], builder.sext(index, word)))
-            lanes = builder.insert_element(
-                lanes, builder.load(address(context, builder, array, args[0], place)), I32(lane)
-            )
-        return lanes
+        def place(lane: int) -> Any:
+            index = builder.load(address(context, builder, indices, args[3], builder.add(args[4], args[4].type(lane))))
+            offset = builder.mul(args[2], builder.sext(index, args[2].type))
+            return address(context, builder, array, args[0], builder.add(args[1], offset))
+
+        return collect(context, builder, array, map(place, range(LANES)))
 
     return result(array, types.int64, types.int64, indices, types.int64), emit
 
