@@ -52,12 +52,13 @@ __all__ = [
     "save",
 ]
 
+_MODULES = ("combine", "dask", "diversity", "export", "perturb", "plot")
 _HOMES = ("forests", "boosting", "meta", "storage")
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `ensemblage --help` does not wait for Numba and scikit-learn."""
-    if name == "perturb":
+    if name in _MODULES:
         return import_module(f"{__name__}.{name}")
     for home in _HOMES if name in __all__ else ():
         if name in (module := import_module(f"{__name__}.{home}")).__all__:

@@ -45,19 +45,19 @@ def seeded(estimator: Any, seed: int, parameters: dict[str, Any] | None = None) 
     return member
 
 
-def weight_keyword(estimator: Any) -> str | None:
-    """The keyword by which `fit` takes weights, if it does. A pipeline's go to its last step."""
+def fit_keyword(estimator: Any, wanted: str) -> str | None:
+    """The keyword by which `fit` takes "sample_weight" or "groups", if it does. A pipeline's go to its last step."""
     if not isinstance(estimator, Pipeline):
-        return "sample_weight" if has_fit_parameter(estimator, "sample_weight") else None
+        return wanted if has_fit_parameter(estimator, wanted) else None
     if get_config()["enable_metadata_routing"]:
-        return "sample_weight" if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
+        return wanted if get_routing_for_object(estimator).consumes("fit", [wanted]) else None
     name, last = estimator.steps[-1]
-    return (keyword := weight_keyword(last)) and f"{name}__{keyword}"
+    return (keyword := fit_keyword(last, wanted)) and f"{name}__{keyword}"
 
 
 def requested_weight_keyword(estimator: Any) -> str | None:
-    """`weight_keyword`, unless metadata routing is on and the estimator has not asked for weights."""
-    keyword = weight_keyword(estimator)
+    """The keyword for weights, unless metadata routing is on and the estimator has not asked for them."""
+    keyword = fit_keyword(estimator, "sample_weight")
     if keyword and get_config()["enable_metadata_routing"] and not isinstance(estimator, Pipeline):
         return keyword if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
     return keyword
@@ -88,6 +88,13 @@ def take_rows(X: Any, rows: np.ndarray) -> Any:
     if library:
         return nw.from_native(X)[rows].to_native()
     return X.take(rows, axis=0) if isinstance(X, np.ndarray) and X.flags.c_contiguous else X[rows]
+
+
+def own_part(metadata: Any, rows: np.ndarray, n_rows: int) -> Any:
+    """Just these rows, if it has an item for each row."""
+    if isinstance(metadata, list | tuple):
+        return [metadata[row] for row in rows] if len(metadata) == n_rows else metadata
+    return take_rows(with_rows(metadata), rows) if getattr(metadata, "shape", ())[:1] == (n_rows,) else metadata
 
 
 def count_columns(X: Any) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.classes import Classes
-from ensemblage.base.foreign import Layout, seeded, take_rows, weight_keyword
+from ensemblage.base.foreign import Layout, fit_keyword, seeded, take_rows
 from ensemblage.base.members import AnyEstimators, Fitted
 from ensemblage.base.training import Training
 from ensemblage.boosting.adaboost_rounds import Learn
@@ -82,7 +82,7 @@ def any_learner(estimator: Any, X: Any, training: Training) -> Learn:
     """Fits copies of `estimator` on `X`, which has just the rows of `training`."""
     classes, y = training.classes, training.y[:, 0]
     labels = classes.decode(y) if classes else y
-    keyword = weight_keyword(estimator) if classes else None
+    keyword = fit_keyword(estimator, "sample_weight") if classes else None
 
     def learn(seed: int, shares: np.ndarray) -> tuple[Any, np.ndarray]:
         member = seeded(estimator, seed)

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import TREE_LIMITS, columns_meant, rows_meant
 from ensemblage.base.fitted import MemberSequence
-from ensemblage.base.foreign import Layout, take_rows, weight_keyword, with_rows
+from ensemblage.base.foreign import Layout, fit_keyword, take_rows, with_rows
 from ensemblage.base.training import Training
 from ensemblage.boosting.descent import Descent, Settings
 from ensemblage.boosting.gradient import Fit, GradientBooster, Watch
@@ -114,7 +114,7 @@ class GradientBoosting(MemberSequence, GradientBooster):
         y = training.classes.decode(training.y[rows, 0]) if training.classes else training.y[rows, 0]
         init, weights = clone(self.init, safe=False), {}
         if training.weights is not None:
-            if (keyword := weight_keyword(init)) is None:
+            if (keyword := fit_keyword(init, "sample_weight")) is None:
                 raise ValueError(f"init, a {type(init).__name__}, does not take sample_weight.")
             weights[keyword] = training.weights[rows]
         init.fit(X, y, **weights)

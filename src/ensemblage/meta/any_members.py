@@ -14,11 +14,11 @@ from ensemblage.base.foreign import (
     Layout,
     count_columns,
     is_pairwise,
+    own_part,
     requested_weight_keyword,
     seeded,
     take_columns,
     take_rows,
-    with_rows,
 )
 from ensemblage.base.members import AnyEstimators
 from ensemblage.base.ties import break_ties
@@ -47,13 +47,6 @@ def _rows_and_weights(member: Any, bag: Bag) -> tuple[np.ndarray, dict[str, Any]
     return rows, {keyword: bag.weights[rows]} if keyword and bag.weights is not None else {}
 
 
-def _own_part(metadata: Any, rows: np.ndarray, n_rows: int) -> Any:
-    """Just these rows, if it has an item for each row."""
-    if isinstance(metadata, list | tuple):
-        return [metadata[row] for row in rows] if len(metadata) == n_rows else metadata
-    return take_rows(with_rows(metadata), rows) if getattr(metadata, "shape", ())[:1] == (n_rows,) else metadata
-
-
 def _fit_member(plan: Plan, is_kernel: bool, index: int) -> tuple[Any, Identity, Any]:
     X, training, (bag, note) = plan.X, plan.training, plan.draw(index)
     identity = Identity.of(plan.seeds[index], bag, count_columns(X))
@@ -61,7 +54,7 @@ def _fit_member(plan: Plan, is_kernel: bool, index: int) -> tuple[Any, Identity,
     rows, keywords = _rows_and_weights(member, bag)
     y, given_rows, classes = bag.y[rows], training.given_rows(rows), training.classes
     for name, value in (plan.fit_params or {}).items():
-        keywords[name] = _own_part(value, given_rows, training.n_given)
+        keywords[name] = own_part(value, given_rows, training.n_given)
     if is_kernel:
         identity = identity._replace(columns=given_rows)
     if classes and classes.count > 1 and (y == y[0]).all():  # Many classifiers refuse a single class.
