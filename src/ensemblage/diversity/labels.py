@@ -1,0 +1,55 @@
+"""Members' labels of any type, as small integers."""
+
+from collections import defaultdict
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ensemblage.columns import factorize, read_labels
+
+_FEW_CLASSES = 20
+
+
+class Votes(NamedTuple):
+    """Classes are numbered in order of appearance, so nothing computed from the numbers depends on their names."""
+
+    codes: np.ndarray  # by member and row
+    classes: list[Any]  # that some member predicts
+    truth: np.ndarray | None  # by row; a class that no member predicts is numbered past the others
+
+
+def read_votes(labels: Any, y: Any = None) -> Votes:
+    """One member at a time, so that only the codes are ever held for all."""
+    numbering: dict[Any, int] = defaultdict(count().__next__)
+    members = labels if isinstance(labels, list | tuple) else np.atleast_1d(labels)
+    codes = [_number(_read_member(own, index), numbering) for index, own in enumerate(members)]
+    if len(lengths := {len(own) for own in codes}) != 1 or 0 in lengths:
+        raise ValueError(f"Every member needs one label for each row. Got the lengths {sorted(lengths)} instead.")
+    classes = list(numbering)
+    truth = None if y is None else _number(_read_truth(y, len(codes[0]), classes), numbering)
+    return Votes(np.stack(codes), classes, truth)
+
+
+def _read_member(own: Any, index: int) -> np.ndarray:
+    if np.isscalar(own) or (own := read_labels(own, f"labels[{index}]")).ndim != 1:
+        raise ValueError("labels must have the shape (n_members, n_rows). For probabilities, take argmax(axis=2).")
+    return own
+
+
+def _read_truth(y: Any, n_rows: int, classes: list[Any]) -> np.ndarray:
+    y = read_labels(y)
+    if y.size != len(y) or len(y) != n_rows:
+        raise ValueError(f"y has the shape {y.shape}, but the predictions are for {n_rows} rows.")
+    found = y.item(0)
+    if all(isinstance(label, str) != isinstance(found, str) for label in classes) and found not in classes:
+        raise ValueError(f"y holds labels like {found!r}, but the members predict labels like {classes[0]!r}.")
+    return y.ravel()
+
+
+def _number(labels: np.ndarray, numbering: dict[Any, int]) -> np.ndarray:
+    codes, distinct = factorize(labels)
+    numbers = np.array([numbering[label] for label in distinct.tolist()], np.intp)
+    if distinct.dtype.kind == "f" and len(numbering) > max(len(labels) // 2, _FEW_CLASSES) and (distinct % 1).any():
+        raise ValueError("These labels are continuous. For regression, see residual_correlation and loss='squared'.")
+    return numbers.astype(np.min_scalar_type(len(numbering)))[codes]
