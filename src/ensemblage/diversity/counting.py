@@ -6,24 +6,42 @@ import numpy as np
 
 from ensemblage.diversity.labels import Votes
 
-_WORDS_IN_CACHE = 1 << 15
+_WORDS_IN_CACHE, _CELLS_AT_ONCE = 2**15, 2**18
 
 
 class Counts(NamedTuple):
-    """An outcome is a class or, beside the true labels, 0 for wrong and 1 for right."""
-
     agreements: np.ndarray  # by pair of members: the rows on which their outcome is the same
     totals: np.ndarray  # by member and outcome
     n_rows: int
 
 
-def count_outcomes(votes: Votes) -> Counts:
-    if votes.truth is None:
-        outcomes, n_outcomes = votes.codes, max(len(votes.classes), 2)
-    else:
-        outcomes, n_outcomes = (votes.codes == votes.truth).view(np.uint8), 2
-    totals = np.array([np.bincount(own, minlength=n_outcomes) for own in outcomes], np.int64)
-    n_rows = outcomes.shape[1]
+class Tally(NamedTuple):
+    """By row, from the number of members that give each outcome."""
+
+    most: np.ndarray  # the largest number
+    n_leading: np.ndarray  # the outcomes that have it
+    squares: np.ndarray  # the sum of the numbers' squares
+
+
+def count_by_member(outcomes: np.ndarray, n_outcomes: int) -> np.ndarray:
+    return np.array([np.bincount(own, minlength=n_outcomes) for own in outcomes], np.int64)
+
+
+def count_by_row(outcomes: np.ndarray, n_outcomes: int) -> Tally:
+    n_members, n_rows = outcomes.shape
+    tally, step = np.empty((3, n_rows), np.int64), 1 + _CELLS_AT_ONCE // max(n_members, n_outcomes)
+    for start in range(0, n_rows, step):
+        width = min(step, n_rows - start)
+        cells = outcomes[:, start : start + width].astype(np.intp) * width + np.arange(width)
+        numbers = np.bincount(cells.ravel(), minlength=n_outcomes * width).reshape(n_outcomes, width)
+        most = numbers.max(axis=0)
+        tally[:, start : start + width] = most, (numbers == most).sum(axis=0), np.square(numbers).sum(axis=0)
+    return Tally(*tally)
+
+
+def count_pairs(votes: Votes) -> Counts:
+    outcomes, n_outcomes = votes.outcomes()
+    totals, n_rows = count_by_member(outcomes, n_outcomes), outcomes.shape[1]
     return Counts(n_rows - _count_differences(_bit_planes(outcomes, n_outcomes)), totals, n_rows)
 
 

@@ -18,6 +18,12 @@ class Votes(NamedTuple):
     classes: list[Any]  # that some member predicts
     truth: np.ndarray | None  # by row; a class that no member predicts is numbered past the others
 
+    def outcomes(self) -> tuple[np.ndarray, int]:
+        """What members are compared by, and how many there are: classes, or 0 for wrong and 1 for right."""
+        if self.truth is None:
+            return self.codes, max(len(self.classes), 2)
+        return (self.codes == self.truth).view(np.uint8), 2
+
 
 def read_votes(labels: Any, y: Any = None) -> Votes:
     """One member at a time, so that only the codes are ever held for all."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.diversity.counting import Counts, count_outcomes
+from ensemblage.diversity.counting import Counts, count_pairs
 from ensemblage.diversity.labels import Votes, read_votes
 
 
@@ -32,7 +32,7 @@ def pairwise(labels: Any, measure: str, y: Any = None) -> np.ndarray:
     if measure not in _defined(votes):
         classes = "" if measure == "double_fault" else f" for {len(votes.classes)} classes"
         raise ValueError(f"The measure {measure!r} needs y{classes}, to compare members by right and wrong.")
-    return _MEASURES[measure](count_outcomes(votes))
+    return _MEASURES[measure](count_pairs(votes))
 
 
 def all_pairwise(labels: Any, y: Any = None) -> dict[str, np.ndarray]:
@@ -40,11 +40,8 @@ def all_pairwise(labels: Any, y: Any = None) -> dict[str, np.ndarray]:
 
     Higher is more diverse for "disagreement", and lower for the others.
     """
-    return measure_pairs(read_votes(labels, y))
-
-
-def measure_pairs(votes: Votes) -> dict[str, np.ndarray]:
-    counts = count_outcomes(votes)
+    votes = read_votes(labels, y)
+    counts = count_pairs(votes)
     return {name: _MEASURES[name](counts) for name in _defined(votes)}
 
 
