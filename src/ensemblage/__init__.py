@@ -23,7 +23,16 @@ if TYPE_CHECKING:
         RandomTreesEmbedding,
         merge,
     )
-    from ensemblage.meta import BaggingClassifier, BaggingRegressor, OutputCodeClassifier
+    from ensemblage.meta import (
+        BaggingClassifier,
+        BaggingRegressor,
+        MultiResponseLinearRegression,
+        OutputCodeClassifier,
+        StackingClassifier,
+        StackingRegressor,
+        VotingClassifier,
+        VotingRegressor,
+    )
     from ensemblage.storage import ModelFileError, load, save
 
 __version__ = "0.1.0"
@@ -43,10 +52,15 @@ __all__ = [
     "HistGradientBoostingRegressor",
     "IsolationForest",
     "ModelFileError",
+    "MultiResponseLinearRegression",
     "OutputCodeClassifier",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
+    "StackingClassifier",
+    "StackingRegressor",
+    "VotingClassifier",
+    "VotingRegressor",
     "load",
     "merge",
     "save",

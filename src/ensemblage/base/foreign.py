@@ -29,6 +29,13 @@ def is_estimator(value: Any) -> bool:
     return hasattr(value, "fit") and not isinstance(value, type)
 
 
+def kind_of_estimator(estimator: Any) -> str:
+    """Such as "classifier" or "regressor"."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        return get_tags(estimator).estimator_type
+    return "classifier" if hasattr(estimator, "predict_proba") else "regressor"
+
+
 def is_pairwise(estimator: Any) -> bool:
     """Whether its table has a column for each training row, as a precomputed kernel does."""
     return isinstance(estimator, BaseEstimator) and get_tags(estimator).input_tags.pairwise
@@ -61,6 +68,12 @@ def requested_weight_keyword(estimator: Any) -> str | None:
     if keyword and get_config()["enable_metadata_routing"] and not isinstance(estimator, Pipeline):
         return keyword if get_routing_for_object(estimator).consumes("fit", ["sample_weight"]) else None
     return keyword
+
+
+def refuse_unrouted(owner: Any, method: str, params: dict[str, Any]) -> None:
+    if params and not get_config()["enable_metadata_routing"]:
+        found = f"{type(owner).__name__}.{method} got {sorted(params)}"
+        raise ValueError(f"{found}, which is only supported if enable_metadata_routing=True.")
 
 
 def _library(X: Any) -> str | None:

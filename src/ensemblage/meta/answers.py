@@ -4,17 +4,42 @@
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 from sklearn.dummy import DummyClassifier
 
+from ensemblage.base.foreign import Layout
+
 Params = Mapping[str, Mapping[str, Any]] | None
+
+
+@dataclass
+class OneRow:
+    """Stands for a table. A member with methods for a single record gets that, so the table may never be built."""
+
+    record: Any
+    layout: Layout
+    shape = (1,)
+
+    @cached_property
+    def table(self) -> Any:
+        return self.layout.table_of(self.record)
+
+
+def as_table(table: Any) -> Any:
+    return table.table if type(table) is OneRow else table
 
 
 def _ask(member: Any, method: str, table: Any, params: Params) -> np.ndarray:
     """By row, and by whatever else the method gives."""
+    if type(table) is OneRow:
+        if for_one := getattr(member, f"{method}_one", None):
+            return np.asarray(for_one(table.record)).reshape(1, -1)
+        table = table.table
     keywords = params[method] if params and type(member) is not DummyClassifier else {}
     answers = np.asarray(getattr(member, method)(table, **keywords))
     if answers.shape[:1] != table.shape[:1]:
@@ -46,11 +71,21 @@ def numbers(member: Any, table: Any, labels: None, params: Params) -> np.ndarray
     return _ask(member, "predict", table, params)
 
 
+def choices(member: Any, table: Any, labels: np.ndarray, params: Params) -> np.ndarray:
+    """In one column, the predicted label's index in `labels`."""
+    return _positions(_ask(member, "predict", table, params), labels, member)
+
+
+def ballots(member: Any, table: Any, labels: np.ndarray, params: Params) -> np.ndarray:
+    """True for the predicted class."""
+    return choices(member, table, labels, params) == np.arange(len(labels))
+
+
 def probabilities(member: Any, table: Any, labels: np.ndarray, params: Params) -> np.ndarray:
     """A member that has none gives 1 to the class that it predicts."""
     if hasattr(member, "predict_proba"):
         return _by_label(_ask(member, "predict_proba", table, params), member, labels, 0)
-    return _positions(_ask(member, "predict", table, params), labels, member) == np.arange(len(labels))
+    return ballots(member, table, labels, params)
 
 
 def log_probabilities(member: Any, table: Any, labels: np.ndarray, params: Params) -> np.ndarray:

@@ -5,13 +5,12 @@ from types import SimpleNamespace
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.fitted import start_afresh
-from ensemblage.base.foreign import count_columns, requested_weight_keyword, with_rows
+from ensemblage.base.foreign import count_columns, refuse_unrouted, requested_weight_keyword, with_rows
 from ensemblage.base.training import Training, read_training
 from ensemblage.base.wrapper import Wrapper
 from ensemblage.meta.any_members import AnyMembers
@@ -71,9 +70,7 @@ class Ensemble(MetaEstimatorMixin, Wrapper):
 
     def _route(self, method: str, params: dict[str, Any]) -> Any:
         """Keyword arguments by the member's method, or None if there are none."""
-        if params and not get_config()["enable_metadata_routing"]:
-            found = f"{type(self).__name__}.{method} got {sorted(params)}"
-            raise ValueError(f"{found}, which is only supported if enable_metadata_routing=True.")
+        refuse_unrouted(self, method, params)
         return process_routing(self, method, **params).get("estimator") if params else None
 
     @property

@@ -1,19 +1,38 @@
 """The arguments of `fit` for members of different kinds, and the fitting of one member on some of the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from ensemblage.base.classes import Classes
-from ensemblage.base.foreign import fit_keyword, is_pairwise, own_part, take_columns, take_rows, with_rows
+from ensemblage.base.foreign import (
+    fit_keyword,
+    is_pairwise,
+    kind_of_estimator,
+    own_part,
+    take_columns,
+    take_rows,
+    with_rows,
+)
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.training import read_training
 from ensemblage.meta.relabelled import fit_with_any_labels
+
+
+def _weight_keyword(member: Any) -> str | None:
+    """A search, for one, takes weights among its `**params`."""
+    if isinstance(member, Pipeline) or all(
+        it.kind != it.VAR_KEYWORD for it in signature(member.fit).parameters.values()
+    ):
+        return fit_keyword(member, "sample_weight")
+    return "sample_weight"
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +73,12 @@ class Problem:
         """The sorted classes of the first output."""
         return self.classes.labels[0] if self.classes else None
 
+    def part(self, rows: np.ndarray, X: Any = None) -> Self:
+        """Just these rows, with `X` as their table."""
+        by_row = {name: getattr(self, name) for name in ("y", "target", "weights", "groups", "given_rows")}
+        taken: Any = {name: values[rows] for name, values in by_row.items() if values is not None}
+        return replace(self, X=X, **taken)
+
     def table(self, member: Any, rows: np.ndarray | None, learned_from: np.ndarray | None) -> Any:
         """Some rows, or all for None. A precomputed kernel also keeps just the columns of the rows `learned_from`."""
         table = self.X if rows is None else take_rows(self.X, rows)
@@ -69,26 +94,23 @@ class Problem:
         if isinstance(estimator, FrozenEstimator):
             return estimator
         part, member = slice(None) if rows is None else rows, clone(estimator, safe=False)
-        y = self.y[part]
-        if (
-            self.classes
-            and self.classes.count > 1
-            and y.ndim == 1
-            and (self.target[part] == self.target[part][0]).all()
-        ):
+        # A regressor among classifiers learns the classes' positions.
+        takes_labels = self.classes and self.y.ndim == 1 and kind_of_estimator(member) != "regressor"
+        y = (self.y if takes_labels else self.target)[part]
+        if takes_labels and self.target.any() and not np.ptp(self.target[part]):
             return DummyClassifier().fit(np.zeros((len(y), 1)), y)  # Many classifiers refuse a single class.
-        keywords = {
-            name: own_part(value, self.given_rows[part], self.n_given) for name, value in (params or {}).items()
-        }
+        keywords = dict(params or {})
+        if rows is not None or len(y) < self.n_given:
+            keywords = {name: own_part(value, self.given_rows[part], self.n_given) for name, value in keywords.items()}
         if params is None and self.weights is not None:
-            if keyword := fit_keyword(member, "sample_weight"):
+            if keyword := _weight_keyword(member):
                 keywords[keyword] = self.weights[part]
             elif np.ptp(self.weights):
                 raise TypeError(f"Underlying estimator {type(member).__name__} does not support sample weights.")
         if self.groups is not None and (keyword := fit_keyword(member, "groups")):
             keywords[keyword] = self.groups[part]
         table = self.table(member, rows, rows)
-        if self.classes and y.ndim == 1:
+        if takes_labels:
             return fit_with_any_labels(member, table, y, keywords)
         member.fit(table, y, **keywords)
         return member

@@ -21,6 +21,9 @@ class Relabelled(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         classes, positions = np.unique(y, return_inverse=True)
         member = clone(self.estimator, safe=False)
         member.fit(X, positions, **params)
+        return self._adopt(member, classes)
+
+    def _adopt(self, member: Any, classes: np.ndarray) -> Self:
         self.estimator_, self.classes_ = member, classes
         return self
 

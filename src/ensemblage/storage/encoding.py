@@ -4,15 +4,19 @@ import math
 import re
 from datetime import date, datetime
 from functools import partial
+from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
+from sklearn import metrics, model_selection
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ensemblage.base.foreign import is_estimator
+from ensemblage.meta.relabelled import Relabelled
 from ensemblage.storage import foreign, records
+from ensemblage.storage.panel import describe_relabelled, rebuild_relabelled
 
 _DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
 
@@ -20,6 +24,16 @@ _DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
 def _is_metric(value: Any) -> bool:
     name = getattr(value, "__name__", "")
     return name in metrics.__all__ and getattr(metrics, name) is value
+
+
+def _is_splitter(value: Any) -> bool:
+    name = type(value).__name__
+    return hasattr(value, "get_n_splits") and getattr(model_selection, name, None) is type(value)
+
+
+def _splitter_parameters(splitter: Any) -> dict[str, Any]:
+    known = getattr(splitter, "cvargs", {}) | vars(splitter)  # The repeated ones keep `n_splits` apart.
+    return {name: known[name] for name in signature(type(splitter)).parameters}
 
 
 def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
@@ -34,6 +48,10 @@ def _encode_array(array: np.ndarray, arrays: dict[str, np.ndarray]) -> Any:
 def _encode_estimator(estimator: Any, arrays: dict[str, np.ndarray]) -> Any:
     if type(estimator) is Pipeline:  # Step by step, since some may be ours.
         return {"pipeline": encode(estimator.get_params(deep=False), arrays)}
+    if type(estimator) is FrozenEstimator:
+        return {"frozen": encode(estimator.estimator, arrays)}
+    if type(estimator) is Relabelled:
+        return {"relabelled": encode(describe_relabelled(estimator), arrays)}
     if type(estimator) not in records.FAMILIES:
         return {"skops": encode(np.frombuffer(foreign.to_bytes(estimator), np.uint8), arrays)}
     try:
@@ -50,7 +68,7 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"float": str(value)}
     if value is None or isinstance(value, str | int | float):
         return value
-    if isinstance(value, list):
+    if isinstance(value, list | range):
         return [encode(item, arrays) for item in value]
     if isinstance(value, tuple):
         return {"tuple": encode(list(value), arrays)}
@@ -68,6 +86,8 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return _encode_array(np.asarray(value), arrays)
     if is_estimator(value):
         return _encode_estimator(value, arrays)
+    if _is_splitter(value):
+        return {"splitter": encode([type(value).__name__, _splitter_parameters(value)], arrays)}
     if _is_metric(value):
         return {"metric": value.__name__}
     raise TypeError(
@@ -106,12 +126,18 @@ def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) 
             return generator
         case {"metric": name} if name in metrics.__all__:
             return getattr(metrics, name)
+        case {"splitter": [name, parameters]} if hasattr(getattr(model_selection, name, None), "get_n_splits"):
+            return getattr(model_selection, name)(**inner(parameters))
         case {"model": record}:
             return records.rebuild(inner(record))
         case {"unfitted": record}:
             return records.rebuild_unfitted(inner(record))
         case {"pipeline": parameters}:
             return Pipeline(**inner(parameters))
+        case {"frozen": estimator}:
+            return FrozenEstimator(inner(estimator))
+        case {"relabelled": record}:
+            return rebuild_relabelled(inner(record))
         case {"skops": content}:
             return foreign.from_bytes(inner(content).tobytes(), trusted)
         case dict():

@@ -19,11 +19,20 @@ from ensemblage.forests.blind import BlindForest
 from ensemblage.forests.growth import DeepTrees
 from ensemblage.meta.bagging_base import Bagging
 from ensemblage.meta.codes import OutputCodeClassifier
-from ensemblage.storage import adaboost, bagging, blind, codes, forests, gradient
+from ensemblage.meta.least_squares import LeastSquares, NonNegativeRegression
+from ensemblage.meta.stacking_base import Stacking
+from ensemblage.meta.voting_base import Voting
+from ensemblage.storage import adaboost, bagging, blind, codes, forests, gradient, least_squares, stacking, voting
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
 _BY_BASE = {DeepTrees: forests, BlindForest: blind, AdaBoost: adaboost, GradientBooster: gradient}
-_BY_BASE |= {Bagging: bagging, OutputCodeClassifier: codes}
+_BY_BASE |= {
+    Bagging: bagging,
+    OutputCodeClassifier: codes,
+    Voting: voting,
+    Stacking: stacking,
+    LeastSquares: least_squares,
+}
 
 FAMILIES: dict[type, ModuleType] = {
     kind: family
@@ -32,6 +41,7 @@ FAMILIES: dict[type, ModuleType] = {
     for base, family in _BY_BASE.items()
     if isinstance(kind, type) and issubclass(kind, base)
 }
+FAMILIES[NonNegativeRegression] = least_squares
 _KINDS = {kind.__name__: kind for kind in FAMILIES}
 
 

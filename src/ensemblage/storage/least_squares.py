@@ -1,0 +1,21 @@
+"""The record of a fitted least-squares second learner."""
+
+from typing import Any
+
+from ensemblage.base.classes import Classes
+from ensemblage.columns import Schema
+from ensemblage.engine.packing import require
+from ensemblage.storage.panel import is_finite
+from ensemblage.storage.parts import Record
+
+
+def describe(model: Any) -> Record:
+    return {"schema": model._fitted().to_plain(), "slopes": model._slopes.toarray(), "offsets": model._offsets}
+
+
+def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
+    schema, slopes, offsets = Schema.from_plain(record["schema"]), record["slopes"], record["offsets"]
+    count = classes.count if classes else 1
+    require(classes is None or len(classes.labels) == 1, "there are several outputs")
+    require(is_finite(slopes, (count, schema.n_columns)) and is_finite(offsets, (count,)), "coefficients are missing")
+    model._adopt(schema, classes, slopes, offsets)

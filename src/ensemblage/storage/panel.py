@@ -1,0 +1,50 @@
+"""The named members of a vote or a stack, and the wrapper that numbers a member's labels."""
+
+from typing import Any
+
+import numpy as np
+
+from ensemblage.base.classes import Classes
+from ensemblage.base.foreign import Layout, is_estimator
+from ensemblage.engine.packing import require
+from ensemblage.meta.panel import is_dropped
+from ensemblage.meta.relabelled import Relabelled
+from ensemblage.storage.parts import Record, describe_layout, rebuild_layout
+
+
+def describe_members(model: Any) -> Record:
+    """A frozen member is also a parameter. It is stored only there, and here as None."""
+    given = dict(model._pairs())
+    members = {name: None if own is given.get(name) else own for name, own in dict.items(model.named_estimators_)}
+    return {"members": members} | describe_layout(model._fitted())
+
+
+def rebuild_members(model: Any, classes: Classes | None, record: Record) -> tuple[list[str], list[Any], Layout]:
+    names, given = list(record["members"]), dict(model._pairs())
+    members = [given[name] if own is None else own for name, own in record["members"].items()]
+    active = [member for member in members if not is_dropped(member)]
+    require(active and all(map(is_estimator, active)), "members are missing")
+    require(all(isinstance(name, str) for name in names), "a member has no name")
+    for labels in classes.labels if classes else ():
+        require((labels[:-1] < labels[1:]).all(), "the classes are out of order")
+    return names, members, rebuild_layout(record)
+
+
+def is_finite(array: Any, shape: tuple[int, ...]) -> bool:
+    return array.dtype == np.float64 and array.shape == shape and bool(np.isfinite(array).all())
+
+
+def describe_relabelled(model: Relabelled) -> Record:
+    if "estimator_" not in vars(model):
+        return {"estimator": model.estimator}
+    member = None if model.estimator_ is model.estimator else model.estimator_
+    return {"estimator": model.estimator, "member": member, "labels": model.classes_}
+
+
+def rebuild_relabelled(record: Record) -> Relabelled:
+    model = Relabelled(record["estimator"])
+    if "labels" not in record:
+        return model
+    member, labels = model.estimator if record["member"] is None else record["member"], record["labels"]
+    require(is_estimator(member) and labels.shape == (len(member.classes_),), "a member's labels are missing")
+    return model._adopt(member, labels)
