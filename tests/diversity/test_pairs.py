@@ -98,6 +98,7 @@ def test_series_are_read_by_position():
         ([[0, 1, 2]], "q", None, "needs y for 3 classes"),
         (WORKED, "q", [1, 0], "for 100 rows"),
         (WORKED, "q", ["1"] * 100, "y holds labels like '1'"),
+        ([["0", "1"], [0, 1]], "q", None, r"labels\[1\] holds labels like 0"),
         (WORKED[0], "q", None, "n_members, n_rows"),
         (np.ones((2, 3, 2)), "q", None, "argmax"),
         ([[0, 1], [0]], "q", None, r"lengths \[1, 2\]"),

@@ -103,6 +103,7 @@ def test_a_precomputed_kernel_keeps_the_sampled_columns():
         ({"loss": "0-1"}, "needs a classifier"),
         ({"n_rounds": 1}, "n_rounds must be"),
         ({"y_test": [1, 2]}, "y_test has the shape"),
+        ({"y_test": ["1"] * 20}, "y_test holds labels like '1'"),
         ({"X_test": np.ones((20, 2))}, "X has 2 features"),
         ({"estimator": DecisionTreeRegressor}, "estimator must be"),
         ({"estimator": FrozenEstimator(DummyRegressor().fit([[0]], [0]))}, "cannot be fitted again"),

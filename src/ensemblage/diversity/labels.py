@@ -1,6 +1,7 @@
 """Members' labels of any type, as small integers."""
 
 from collections import defaultdict
+from collections.abc import Collection, Sized
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -29,32 +30,34 @@ def read_votes(labels: Any, y: Any = None) -> Votes:
     """One member at a time, so that only the codes are ever held for all."""
     numbering: dict[Any, int] = defaultdict(count().__next__)
     members = labels if isinstance(labels, list | tuple) else np.atleast_1d(labels)
-    codes = [_number(_read_member(own, index), numbering) for index, own in enumerate(members)]
+    codes = [_number(own, numbering, f"labels[{index}]") for index, own in enumerate(members)]
     if len(lengths := {len(own) for own in codes}) != 1 or 0 in lengths:
         raise ValueError(f"Every member needs one label for each row. Got the lengths {sorted(lengths)} instead.")
     classes = list(numbering)
-    truth = None if y is None else _number(_read_truth(y, len(codes[0]), classes), numbering)
+    truth = None if y is None else _number(_read_truth(y, len(codes[0])), numbering, "y")
     return Votes(np.stack(codes), classes, truth)
 
 
-def _read_member(own: Any, index: int) -> np.ndarray:
-    if np.isscalar(own) or (own := read_labels(own, f"labels[{index}]")).ndim != 1:
-        raise ValueError("labels must have the shape (n_members, n_rows). For probabilities, take argmax(axis=2).")
-    return own
+def check_comparable(labels: list[Any], others: Collection[Any], name: str) -> None:
+    """Text never equals a number, so "1" beside 1 would pass for a difference."""
+    is_text = {isinstance(label, str) for label in labels}
+    if labels and others and not any(isinstance(other, str) in is_text for other in others):
+        found = f"{name} holds labels like {labels[0]!r}, but the others are like {next(iter(others))!r}"
+        raise ValueError(f"{found}. Use the same labels throughout.")
 
 
-def _read_truth(y: Any, n_rows: int, classes: list[Any]) -> np.ndarray:
+def _read_truth(y: Any, n_rows: int) -> np.ndarray:
     y = read_labels(y)
     if y.size != len(y) or len(y) != n_rows:
         raise ValueError(f"y has the shape {y.shape}, but the predictions are for {n_rows} rows.")
-    found = y.item(0)
-    if all(isinstance(label, str) != isinstance(found, str) for label in classes) and found not in classes:
-        raise ValueError(f"y holds labels like {found!r}, but the members predict labels like {classes[0]!r}.")
     return y.ravel()
 
 
-def _number(labels: np.ndarray, numbering: dict[Any, int]) -> np.ndarray:
+def _number(labels: Any, numbering: dict[Any, int], name: str) -> np.ndarray:
+    if not isinstance(labels, Sized) or np.isscalar(labels) or (labels := read_labels(labels, name)).ndim != 1:
+        raise ValueError("labels must have the shape (n_members, n_rows). For probabilities, take argmax(axis=2).")
     codes, distinct = factorize(labels)
+    check_comparable(distinct.tolist(), numbering, name)
     numbers = np.array([numbering[label] for label in distinct.tolist()], np.intp)
     if distinct.dtype.kind == "f" and len(numbering) > max(len(labels) // 2, _FEW_CLASSES) and (distinct % 1).any():
         raise ValueError("These labels are continuous. For regression, see residual_correlation and loss='squared'.")

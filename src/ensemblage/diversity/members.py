@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.foreign import take_columns
-from ensemblage.diversity.opening import Member, Trees, open_ensemble
+from ensemblage.diversity.opening import Member, Trees, check_one_output, open_ensemble
 from ensemblage.engine.deep.answers import node_answers
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.table import NODES
@@ -50,8 +50,8 @@ def ask(model: Any, table: Any, classes: np.ndarray | None) -> np.ndarray:
     """Its probabilities of these sorted classes or, for None, its predictions."""
     if classes is not None:
         return answers.probabilities(model, table, classes, None)
-    if (predictions := answers.numbers(model, table, None, None)).shape[1] > 1:
-        raise ValueError(f"{type(model).__name__} predicts several outputs, but diversity is measured on one.")
+    predictions = answers.numbers(model, table, None, None)
+    check_one_output(model, predictions.shape[1])
     return predictions[:, 0]
 
 

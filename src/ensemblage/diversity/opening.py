@@ -16,6 +16,7 @@ from ensemblage.base.jobs import threads_to_predict
 from ensemblage.base.wrapper import Wrapper
 from ensemblage.boosting.model import BoostedModel
 from ensemblage.columns.names import find_names
+from ensemblage.diversity.labels import check_comparable
 from ensemblage.engine.table import NodeTable
 from ensemblage.forests.blind import BlindForest
 from ensemblage.forests.forest import Forest
@@ -67,12 +68,23 @@ def open_ensemble(model: Any, X: Any) -> tuple[list[Member] | Trees, Any, np.nda
         return open_ensemble(model[-1], X)
     if hasattr(model, "best_estimator_"):
         return open_ensemble(model.best_estimator_, X)
-    opener, classes = _opener(model), getattr(model, "classes_", None)
+    opener = _opener(model)
     check_is_fitted(model)
-    if isinstance(classes, list) or getattr(model, "n_outputs_", 1) > 1:
-        raise ValueError(f"{type(model).__name__} predicts several outputs, but diversity is measured on one.")
+    classes = _classes_of(model)
     members, table = opener(model, X)
     return members, table, classes
+
+
+def check_one_output(model: Any, n_outputs: int) -> None:
+    if n_outputs > 1:
+        raise ValueError(f"{type(model).__name__} predicts several outputs, but diversity is measured on one.")
+
+
+def _classes_of(model: Any) -> np.ndarray | None:
+    classes = None if is_regressor(model) else getattr(model, "classes_", None)
+    by_output = isinstance(classes, list) and np.ndim(classes[0]) > 0
+    check_one_output(model, len(classes or ()) if by_output else getattr(model, "n_outputs_", 1))
+    return None if classes is None else np.asarray(classes)
 
 
 def _opener(model: Any) -> Any:
@@ -83,7 +95,8 @@ def _opener(model: Any) -> Any:
     for kinds, opener in _OPENERS.items():
         if isinstance(model, kinds):
             return opener
-    check_is_fitted(model)  # A search that is not fitted has no ensemble yet.
+    if hasattr(model, "fit"):
+        check_is_fitted(model)  # A search that is not fitted has no ensemble yet.
     wanted = "a forest, a bagging, AdaBoost, voting or stacking ensemble, or a list of fitted estimators"
     raise TypeError(f"{name} has no members that each predict the target. Pass {wanted}.")
 
@@ -139,13 +152,13 @@ def _open_list(models: Any, X: Any) -> tuple[list[Member], Any, np.ndarray | Non
     if not models or not all(hasattr(model, "predict") for model in models):
         raise TypeError("A list of members must hold one or more fitted estimators, and nothing else.")
     members = [Member(model, _columns_of(model, X)) for model in models]
-    known = [np.asarray(model.classes_) for model in models if hasattr(model, "classes_") and not is_regressor(model)]
+    known = [classes for classes in map(_classes_of, models) if classes is not None]
     if not known:
         return members, X, None
     if len(known) < len(models):
         raise ValueError("The members must be all fitted classifiers, or all fitted regressors.")
-    if len({isinstance(classes.flat[0], str) for classes in known}) > 1:
-        raise ValueError("Some members' classes are text and others' are not. Fit them all on the same labels.")
+    for index, classes in enumerate(known):
+        check_comparable(classes.tolist(), known[0].tolist(), f"Member {index}")
     return members, X, np.unique(np.concatenate(known))
 
 

@@ -15,7 +15,7 @@ from ensemblage.columns import read_labels
 from ensemblage.combine.inputs import read_shares
 from ensemblage.diversity.ambiguity import error_ambiguity
 from ensemblage.diversity.counting import count_by_row
-from ensemblage.diversity.labels import read_votes
+from ensemblage.diversity.labels import check_comparable, read_votes
 from ensemblage.diversity.members import ask
 from ensemblage.meta.jobs import each_in_jobs
 from ensemblage.meta.problem import Problem
@@ -102,6 +102,7 @@ def bias_variance(
     X_test, y_test = Layout.learn(problem.X).match(X_test, type(estimator).__name__), read_labels(y_test, "y_test")
     if y_test.size != X_test.shape[0]:
         raise ValueError(f"y_test has the shape {y_test.shape}, but X_test has {X_test.shape[0]} rows.")
+    check_comparable(y_test.ravel().tolist(), problem.y[:1].tolist(), "y_test")
     # A class that only the test rows have gets a column of probabilities too.
     classes = np.union1d(problem.y, y_test) if classify and loss == "squared" else None
     seeds = draw_seeds(random_state, n_rounds).tolist()
