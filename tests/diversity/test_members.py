@@ -98,7 +98,7 @@ def test_adaboosts_weighted_vote_is_the_ensemble(library, member):
 
 
 @pytest.mark.parametrize("y", [LABELS, np.searchsorted(["a", "b", "c"], LABELS) + 1], ids=["text", "from 1"])
-@pytest.mark.parametrize("model", [*mixtures(sk)], ids=name)
+@pytest.mark.parametrize("model", [*mixtures(en), *mixtures(sk)], ids=name)
 def test_voters_and_stacked_members_answer_as_if_alone(model, y):
     y = y if is_classifier(model) else SIGNAL
     alone, model = [fit(member, y=y) for _, member in model.estimators if member != "drop"], fit(model, y=y)
@@ -109,10 +109,11 @@ def test_voters_and_stacked_members_answer_as_if_alone(model, y):
 
 
 @pytest.mark.parametrize("y", [LABELS, np.searchsorted(["a", "b", "c"], LABELS) + 1], ids=["text", "from 1"])
-def test_members_that_came_fitted_are_not_decoded(y):
+@pytest.mark.parametrize("library", [en, sk], ids=["ours", "theirs"])
+def test_members_that_came_fitted_are_not_decoded(library, y):
     member = fit(GaussianNB(), y=y)
-    vote = sk.VotingClassifier([("frozen", FrozenEstimator(member)), ("fresh", GaussianNB())], voting="soft")
-    stack = sk.StackingClassifier([("one", member), ("two", member)], cv="prefit")
+    vote = library.VotingClassifier([("frozen", FrozenEstimator(member)), ("fresh", GaussianNB())], voting="soft")
+    stack = library.StackingClassifier([("one", member), ("two", member)], cv="prefit")
     for model in (vote, stack):
         np.testing.assert_array_equal(member_predictions(model.fit(X, y), X), [member.predict(X)] * 2)
 
@@ -130,6 +131,15 @@ def test_sparse_tables_and_gaps(library):
         for model in (library.RandomForestRegressor(3), library.BaggingRegressor(max_features=2)):
             model = fit(model, table)
             np.testing.assert_allclose(member_predictions(model, table).mean(axis=0), model.predict(table))
+
+
+def test_our_voters_may_need_numbered_labels_or_lack_a_class():
+    partial = FrozenEstimator(fit(GaussianNB(), X[LABELS != "a"], LABELS[LABELS != "a"]))
+    voters = [("xgboost", XGBClassifier(n_estimators=2)), ("partial", partial), ("tree", en.DecisionTreeClassifier())]
+    model = fit(en.VotingClassifier(voters, voting="soft"))
+    found = member_predictions(model, REVERSED, probabilities=True)
+    np.testing.assert_allclose(found.mean(axis=0), model.predict_proba(X), atol=1e-6)
+    np.testing.assert_array_equal(member_predictions(model, REVERSED), model.classes_[found.argmax(axis=2)])
 
 
 def test_members_may_read_texts():
@@ -189,6 +199,8 @@ def test_bad_input_is_named():
             member_predictions(library.RandomForestRegressor(), X)
         with pytest.raises(ValueError, match="several outputs"):
             member_predictions(fit(library.RandomForestRegressor(2), y=X_ARRAY), X)
+        with pytest.raises(ValueError, match="are regressors"):
+            member_predictions(fit(library.StackingClassifier(REGRESSORS, cv=2)), X)
         with pytest.raises(ValueError, match="'b b'"):
             member_predictions(fit(library.BaggingRegressor()), X.drop(columns="b b"))
     with pytest.raises(TypeError, match="Ridge has no members"):

@@ -1,7 +1,7 @@
 """Members' labels of any type, as small integers."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sized
+from collections.abc import Collection
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -54,7 +54,7 @@ def _read_truth(y: Any, n_rows: int) -> np.ndarray:
 
 
 def _number(labels: Any, numbering: dict[Any, int], name: str) -> np.ndarray:
-    if not isinstance(labels, Sized) or np.isscalar(labels) or (labels := read_labels(labels, name)).ndim != 1:
+    if labels is None or np.isscalar(labels) or (labels := read_labels(labels, name)).ndim != 1:
         raise ValueError("labels must have the shape (n_members, n_rows). For probabilities, take argmax(axis=2).")
     codes, distinct = factorize(labels)
     check_comparable(distinct.tolist(), numbering, name)

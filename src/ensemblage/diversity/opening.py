@@ -21,6 +21,7 @@ from ensemblage.engine.table import NodeTable
 from ensemblage.forests.blind import BlindForest
 from ensemblage.forests.forest import Forest
 from ensemblage.meta import OutputCodeClassifier
+from ensemblage.meta.panel import Panel
 
 
 def _theirs(*families: str) -> tuple[type, ...]:
@@ -28,7 +29,7 @@ def _theirs(*families: str) -> tuple[type, ...]:
 
 
 _THEIR_FORESTS, _THEIR_BAGGING = _theirs("RandomForest", "ExtraTrees"), _theirs("Bagging")
-_THEIR_ADABOOST, _THEIR_MIXTURES = _theirs("AdaBoost"), _theirs("Voting", "Stacking")
+_THEIR_ADABOOST, _THEIR_PANELS = _theirs("AdaBoost"), _theirs("Voting", "Stacking")
 
 _REFUSED = {
     (BoostedModel, *_theirs("GradientBoosting", "HistGradientBoosting")): (
@@ -136,14 +137,16 @@ def _open_their_copies(model: Any, X: Any) -> tuple[list[Member], Any]:
     return [Member(*each, is_encoded) for each in zip(model.estimators_, columns, strict=True)], X
 
 
-def _open_their_mixture(model: Any, X: Any) -> tuple[list[Member], Any]:
-    """Members are fitted on encoded labels, unless they came fitted."""
-    X = with_rows(_by_name(model, X))
+def _open_panel(model: Any, X: Any) -> tuple[list[Member], Any]:
+    """Of voting or stacking. scikit-learn's members know encoded labels, unless they came fitted; ours never do."""
+    X = model._read(X) if isinstance(model, Panel) else with_rows(_by_name(model, X))
     members = [Member(each, _columns_of(each, X)) for each in model.estimators_]
     if not hasattr(model, "classes_"):
         return members, X
     if any(is_regressor(member.model) for member in members):
         raise ValueError(f"The members of this {type(model).__name__} are regressors. Pass its estimators_ instead.")
+    if isinstance(model, Panel):
+        return members, X
     positions = np.arange(len(model.classes_))
     return [each._replace(is_encoded=np.array_equal(each.model.classes_, positions)) for each in members], X
 
@@ -184,5 +187,5 @@ _OPENERS = {
     (Forest,): _open_our_forest,
     (Wrapper,): _open_our_wrapper,
     (*_THEIR_FORESTS, *_THEIR_BAGGING, *_THEIR_ADABOOST): _open_their_copies,
-    _THEIR_MIXTURES: _open_their_mixture,
+    (Panel, *_THEIR_PANELS): _open_panel,
 }
