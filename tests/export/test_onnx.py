@@ -14,14 +14,18 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import ensemblage as en
 from ensemblage import export
+from ensemblage.base.tree_model import TreeModel
+from ensemblage.base.wrapper import Wrapper
 from ensemblage.export import onnx_graph
 
-TREE_MODELS = [each for each in ESTIMATORS + WITHOUT_TARGET if not type(each).__name__.startswith(("Vot", "Stack"))]
+TREE_MODELS = [each for each in ESTIMATORS + WITHOUT_TARGET if isinstance(each, TreeModel | Wrapper)]
 
 
 def small(estimator):
@@ -254,6 +258,54 @@ def test_what_is_not_our_trees_is_refused_by_name(estimator, words):
 def test_an_unfitted_model_is_refused(estimator):
     with pytest.raises(NotFittedError):
         export.to_onnx(clone(estimator))
+
+
+def vote(*members, **options):
+    named = [(f"m{index}", member) for index, member in enumerate(members)]
+    if is_classifier(members[0]):
+        return en.VotingClassifier(named, **{"voting": "soft"} | options)
+    return en.VotingRegressor(named, **options)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("classify", [True, False])
+def test_nested_averages_of_every_kind(classify, n_classes):
+    X, signal = mixed()
+    first, *others = [small(each) for each in TREE_MODELS if is_classifier(each) == classify and each in ESTIMATORS]
+    foreign = DummyClassifier() if classify else DummyRegressor()
+    model = vote(first, vote(*others, weights=range(len(others))), "drop", foreign, weights=[1, 3, 5, 0])
+    check(model.fit(X, target(model, signal, n_classes)), mixed(seed=1)[0])
+
+
+def test_an_average_of_members_that_know_other_columns_levels_and_classes():
+    X, signal = mixed()
+    y, forest = target(en.RandomForestClassifier(), signal), en.RandomForestClassifier(5, random_state=0)
+    rows = (y != "a") & (X["shop"] > "shop 1")
+    frozen = FrozenEstimator(clone(forest).fit(X.loc[rows, ["size", "shop"]], y[rows]))
+    booster = en.HistGradientBoostingClassifier(max_iter=5, categorical_features=["count"])
+    check(vote(frozen, forest, booster).fit(X, y), X)
+    check(vote(forest, booster).fit(X[["size", "count"]], y), X)
+    check(vote(frozen).fit(X, y), X)
+
+
+def test_a_tie_in_an_average_goes_to_the_heavier_class():
+    X = np.zeros((3, 1))
+    members = [FrozenEstimator(en.DecisionTreeClassifier().fit(X, [label] * 3)) for label in "ab"]
+    labels, probabilities = session_of(export.to_onnx(vote(*members).fit(X, list("abb")))).run(None, {"X": X})
+    assert labels.tolist() == ["b"] * 3
+    assert probabilities.tolist() == [[0.5, np.nextafter(0.5, 1)]] * 3
+
+
+def test_what_is_not_an_average_of_our_trees_is_refused_by_name():
+    (X, y), tree = numbers(50), en.DecisionTreeRegressor()
+    with pytest.raises(TypeError, match=r"'m0' in 'm1' in VotingRegressor .*LinearRegression"):
+        export.to_onnx(vote(tree, vote(LinearRegression())).fit(X, y))
+    with pytest.raises(TypeError, match="voting='hard'"):
+        export.to_onnx(vote(en.DecisionTreeClassifier(), voting="hard").fit(X, y > 0))
+    with pytest.raises(TypeError, match="StackingRegressor cannot be exported"):
+        export.to_onnx(en.StackingRegressor([("tree", tree)]).fit(X, y))
+    with pytest.raises(ValueError, match="column 0 as a category, and some as a number"):
+        export.to_onnx(vote(tree, FrozenEstimator(clone(tree).fit(X.astype(str), y))).fit(X, y))
 
 
 def test_a_model_too_large_for_the_format_is_refused(monkeypatch):

@@ -12,6 +12,7 @@ from catalogue import mixed, numbers, target
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
 
 import ensemblage as en
 from ensemblage import export
@@ -171,6 +172,36 @@ def test_the_explanation_has_the_users_names_and_values():
         assert explanation.output_names == ["a", "b", "c"]
         assert explanation.data.tolist() == rows.to_numpy().tolist()
         assert explanation[:, "shop", "b"].values.tolist() == explanation.values[:, 0, 1].tolist()
+
+
+def test_averages_add_up_also_when_a_member_lacks_a_class_or_a_column():
+    X, signal = mixed()
+    y, forest = target(en.RandomForestClassifier(), signal), en.RandomForestClassifier(3, max_depth=4)
+    frozen = FrozenEstimator(clone(forest).fit(X.loc[y != "a", ["day", "size"]], y[y != "a"]))
+    inner = en.VotingRegressor([("booster", en.HistGradientBoostingRegressor(max_iter=5)), ("tree", SUMS[1])])
+    for model in (
+        en.VotingClassifier([("frozen", frozen), ("forest", forest)], voting="soft", weights=[1, 2]).fit(X, y),
+        en.VotingRegressor([("inner", inner), ("forest", SUMS[3])], weights=[3, 1]).fit(X, signal),
+    ):
+        explanation = export.explain(model, X[:20])
+        assert_adds_up(explanation, explained_output(model, X[:20]))
+        np.testing.assert_allclose(by_dict(model, X[:20]).values, explanation.values, atol=1e-12)
+
+
+def test_members_that_number_levels_otherwise_are_explained_apart():
+    X, y = towns()
+    members = [(str(first), FrozenEstimator(clone(SUMS[1]).fit(X[first::2], y[first::2]))) for first in (0, 1)]
+    model = en.VotingRegressor(members).fit(X, y)
+    assert_adds_up(export.explain(model, X[:20]), model.predict(X[:20]))
+    with pytest.raises(ValueError, match="'1' in VotingRegressor reads column 'town' otherwise"):
+        export.to_shap(model)
+
+
+def test_an_average_of_a_boosters_probabilities_is_refused():
+    X, signal = numbers(50)
+    model = en.VotingClassifier([("booster", en.GradientBoostingClassifier(n_estimators=2))], voting="soft")
+    with pytest.raises(TypeError, match="'booster' in VotingClassifier cannot be explained"):
+        export.explain(model.fit(X, signal > 0), X)
 
 
 def test_sets_too_many_for_thresholds_are_still_explained():

@@ -11,18 +11,14 @@ import numpy as np
 from ensemblage.columns import Schema
 from ensemblage.columns.values import Level
 from ensemblage.export.arrays import dense_matrix
+from ensemblage.export.description import is_text
 from ensemblage.export.onnx_graph import Graph
 
 _SCHEMA_KEY = "ensemblage.columns"
 
 
-def _is_text(levels: tuple[Level, ...]) -> bool:
-    """Identifiers that float64 would round go as text too."""
-    return any(isinstance(level, str) or float(level) != level for level in levels)
-
-
 def _is_matrix(schema: Schema) -> bool:
-    return all(kind in ("category", "empty") and not _is_text(levels) for _, kind, levels in schema.special)
+    return all(kind in ("category", "empty") and not is_text(levels) for _, kind, levels in schema.special)
 
 
 class Inputs:
@@ -30,7 +26,7 @@ class Inputs:
 
     def __init__(self, graph: Graph, schema: Schema) -> None:
         self.graph, self.schema = graph, schema
-        self.texts = {index for index, levels in schema.levels.items() if _is_text(levels)}
+        self.texts = {index for index, levels in schema.levels.items() if is_text(levels)}
         graph.model.metadata_props.add(key=_SCHEMA_KEY, value=json.dumps(schema.to_plain()))
         self.whole = graph.input("X", np.float64, (schema.n_columns,)) if _is_matrix(schema) else None
         self.named = [] if self.whole else list(map(self._declare, range(schema.n_columns)))
@@ -52,7 +48,7 @@ class Inputs:
         return graph.add("Gather", graph.add("Concat", self.whole, *read, axis=1), sources, axis=1)
 
     def _read(self, own: Schema, index: int, position: int) -> str:
-        """One column, as a matrix. A column that was empty reads as a category with no levels."""
+        """One column, as a matrix."""
         graph = self.graph
         if own.kinds[index] == "empty":
             rows = graph.add("Shape", self.whole or self.named[position], end=1)
@@ -90,7 +86,7 @@ def onnx_inputs(exported: Any, X: Any) -> dict[str, np.ndarray]:
 def _levels_of(numbers: np.ndarray, levels: tuple[Level, ...]) -> np.ndarray:
     """The inverse of numbering them. Strings cannot be missing, so a gap is a string that is no level."""
     at = np.nan_to_num(numbers, nan=-1).astype(np.intp)
-    if not _is_text(levels):
+    if not is_text(levels):
         return np.array([*levels, np.nan], np.float64)[at]
     texts, gap = list(map(str, levels)), ""
     while gap in texts:

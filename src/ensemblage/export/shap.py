@@ -14,6 +14,7 @@ from ensemblage.export.level_ranges import Plain, as_thresholds
 from ensemblage.export.trees import Trees
 
 MOST_NODES = 2**15 - 1  # Given background rows, shap numbers a tree's nodes with 16 bits.
+_MOST_GROWTH = 4  # Of a tree that thresholds take beyond that.
 _LEAST_WEIGHT = 2.0**-60  # Of a tree's heaviest leaf. shap divides by products of shares of weight.
 
 _NOT_SUMS = {
@@ -125,11 +126,12 @@ def each_tree_of(trees: Trees, terms: Terms) -> Iterator[tuple[Nodes, np.ndarray
 def threshold_trees(trees: Trees, terms: Terms, positions: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
     level_counts = trees.schema.level_counts
     for nodes, weights, values in each_tree_of(trees, terms):
-        if (plain := as_thresholds(nodes, weights, level_counts, MOST_NODES)) is None:
+        most_nodes = max(MOST_NODES, _MOST_GROWTH * len(weights))
+        if (plain := as_thresholds(nodes, weights, level_counts, most_nodes)) is None:
             labels = ", ".join(map(trees.schema.label, np.unique(nodes.columns[nodes.on_categories])[:5]))
             raise ValueError(
                 f"shap's format has no splits on sets of categories, and as thresholds, those of {trees.name} on "
-                f"{labels} take over {MOST_NODES:,} nodes in one tree. export.explain(model, X) has no such limit."
+                f"{labels} take over {most_nodes:,} nodes in one tree. export.explain(model, X) has no such limit."
             )
         missing_right = nodes.missing_right | nodes.on_categories
         yield tree_dict(nodes._replace(columns=positions[nodes.columns], missing_right=missing_right), plain, values)
