@@ -38,7 +38,7 @@ def _numbers(X: Any) -> Any:
     return np.column_stack([table.column(index).to_floats("number", _as_number) for index in range(table.shape[1])])
 
 
-def _row_keys(X: Any) -> np.ndarray:
+def row_keys(X: Any) -> np.ndarray:
     """A hash of each row. Zeros add nothing to it, so that a sparse row has the key of its dense twin."""
     cells = sparse.coo_array(_numbers(X), dtype=np.float64)
     cells.eliminate_zeros()
@@ -53,6 +53,6 @@ def break_ties(votes: np.ndarray, X: Any, seed: int) -> None:
     leads = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
     if (rows := np.flatnonzero(leads.sum(axis=1) > 1)).size:
         tickets = _scramble(np.arange(votes.shape[1], dtype=np.uint64) + (seed + 1 << 32))
-        lots = _scramble(_row_keys(take_rows(X, rows))[:, None] + tickets) | 1
+        lots = _scramble(row_keys(take_rows(X, rows))[:, None] + tickets) | 1
         winners = (lots * leads[rows]).argmax(axis=1)
         votes[rows, winners] = np.nextafter(votes[rows, winners], np.inf)

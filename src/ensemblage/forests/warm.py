@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from ensemblage.combine import plurality_vote
 from ensemblage.forests.isolation import IsolationForest
 from ensemblage.forests.recipes import RandomForestClassifier, RandomForestRegressor
 from ensemblage.forests.tree import DecisionTreeRegressor
 
 
 def warm_up() -> None:
-    """Run every kernel of the forests once, so that it is in the cache and no later process compiles."""
+    """Run every kernel of the forests and of voting once, so that it is in the cache and no later process compiles."""
     X = np.arange(40.0).reshape(20, 2)
     y = X[:, 0] % 3
     forest = RandomForestClassifier(30, oob_score=True, random_state=0).fit(X, y)
@@ -19,3 +20,4 @@ def warm_up() -> None:
     tree = DecisionTreeRegressor(criterion="absolute_error", ccp_alpha=0.01).fit(X, y)
     tree.cost_complexity_pruning_path(X, y)
     IsolationForest(max_samples=8).fit(X)
+    plurality_vote([y])

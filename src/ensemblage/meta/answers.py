@@ -49,6 +49,9 @@ def _ask(member: Any, method: str, table: Any, params: Params) -> np.ndarray:
 
 
 def _positions(found: np.ndarray, labels: np.ndarray, member: Any) -> np.ndarray:
+    are_numbered = found.dtype.kind == labels.dtype.kind == "i" and labels[0] == 0 and labels[-1] == len(labels) - 1
+    if are_numbered and found.view(f"u{found.itemsize}").max() < len(labels):  # Unsigned, a negative one is huge.
+        return found
     positions = labels.searchsorted(found).clip(max=len(labels) - 1)
     if not np.array_equal(labels[positions], found):
         raise ValueError(f"The estimator {type(member).__name__} gave a value that is not one of the classes of y.")

@@ -10,13 +10,15 @@ from sklearn.preprocessing import LabelEncoder
 from sklearn.utils.metaestimators import available_if
 
 from ensemblage.base import parameters as may_be
+from ensemblage.base.foreign import take_rows
 from ensemblage.base.seeds import draw_seeds
-from ensemblage.base.ties import break_ties
+from ensemblage.base.ties import break_ties, row_keys
+from ensemblage.combine.votes import hold_election
+from ensemblage.engine.votes import ROUNDING
 from ensemblage.meta import answers
 from ensemblage.meta.panel import Answer
 from ensemblage.meta.voting_base import Voting
 
-ROUNDING = 1e-12
 COVERAGES = np.linspace(0, 1, 1001)
 
 
@@ -98,8 +100,8 @@ class VotingClassifier(ClassifierMixin, Voting):
         return LabelEncoder().fit(self.classes_)
 
     def _votes(self, table: Any) -> np.ndarray:
-        """By row and class: shares of the vote, with one clear leader."""
-        votes = self._mean(self._answer(), table)
+        """The soft vote, by row and class, with one clear leader."""
+        votes = self._mean(answers.probabilities, table)
         if np.count_nonzero(votes == votes.max(axis=1, keepdims=True)) > len(votes):
             places = self._classes.places[0]  # Lots go by place, so that renaming a class does not change its luck.
             by_place = votes[:, places.argsort()]
@@ -109,8 +111,18 @@ class VotingClassifier(ClassifierMixin, Voting):
 
     def _elect(self, table: Any) -> tuple[np.ndarray, np.ndarray]:
         """By row: the leading label, and its share of the vote."""
-        votes = self._votes(table)
-        return self.classes_[votes.argmax(axis=1)], votes.max(axis=1)
+        if self.voting == "soft":
+            votes = self._votes(table)
+            return self.classes_[votes.argmax(axis=1)], votes.max(axis=1)
+        voters = (shares := self.weights_).nonzero()[0]
+        choices = np.empty((len(voters), table.shape[0]), np.min_scalar_type(len(self.classes_)))
+        for own, index in zip(choices, voters.tolist(), strict=True):
+            own[:] = self._ask(index, answers.choices, table)[:, 0]
+        winners, support, is_tied = hold_election(choices, shares[voters], np.zeros(table.shape[0], np.int64))
+        if (rows := is_tied.nonzero()[0]).size:  # Only these are worth reading for their content.
+            keys = row_keys(take_rows(answers.as_table(table), rows)).view(np.int64) + self._seed
+            winners[rows] = hold_election(choices[:, rows], shares[voters], keys).winners
+        return self.classes_[winners], support
 
     def _predict(self, table: Any) -> np.ndarray:
         labels, support = self._elect(table)
