@@ -1,11 +1,13 @@
 """Least squares with coefficients that are not negative: the default second learners of a stack."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import nnls
+from scipy.optimize import brentq, nnls
+from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ensemblage.base import parameters as may_be
@@ -16,6 +18,7 @@ from ensemblage.base.training import Training, read_training
 from ensemblage.columns import Schema
 
 FLOOR = 1e-5  # Added to each response, so that a class which every member rules out costs a finite log loss.
+POWERS = (0.5, 2.0)  # Rows that are all answered rightly would ask for a power without end.
 _SLACK = 1e-4  # Within this, members' probabilities add up to 1.
 
 
@@ -113,6 +116,19 @@ def _are_blocks(inputs: np.ndarray, n_classes: int) -> bool:
     return bool(abs(inputs.reshape(len(inputs), -1, n_classes).sum(axis=2) - 1).max() < _SLACK)
 
 
+def _best_power(responses: np.ndarray, indicators: np.ndarray, weights: np.ndarray | None) -> float:
+    """The one with the least log loss, which is convex in it."""
+    logs = np.log(np.maximum(responses, 0) + FLOOR)
+    logs -= (logs * indicators).sum(axis=1, keepdims=True)
+
+    @cache
+    def slope(power: float) -> float:
+        return np.average(np.einsum("ij,ij->i", softmax(power * logs, axis=1), logs), weights=weights)
+
+    least, most = POWERS
+    return least if slope(least) >= 0 else most if slope(most) <= 0 else brentq(slope, least, most, xtol=1e-14)
+
+
 @dataclass(eq=False, repr=False)
 class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
     """Regresses each class's 0/1 indicator on members' probabilities, with no negative coefficient (Ting and Witten
@@ -121,14 +137,17 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
     columns : with "own", a class uses just the members' probabilities of that class. X must then hold, member after
         member, a probability for each of the sorted classes; or for two classes, that of the second alone. With "all",
         each class uses every column and an intercept. "auto" is "own" if X has that form.
+    calibrate : first raise the responses to the `power_` that gives the least log loss. A mean of members is less
+        sure than it should be, and this mends that without changing any predicted class.
 
     After `fit`, `coef_` is by class and column. Where a lone column stands for two classes, the first class's
     coefficient is that of one minus the column.
     """
 
     columns: str = "auto"
+    calibrate: bool = False
 
-    _allowed: ClassVar = {"columns": may_be.one_of("auto", "own", "all")}
+    _allowed: ClassVar = {"columns": may_be.one_of("auto", "own", "all"), "calibrate": may_be.BOOLEAN}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         may_be.check_parameters(self, self._allowed)
@@ -138,8 +157,10 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
         found = None if self.columns == "all" else self._from_own(inputs, indicators, training.weights)
         if found is None and self.columns == "own":
             raise ValueError("columns='own' needs X to hold, member after member, a probability for each class of y.")
-        found = found or _solve_with_intercept(inputs, indicators, training.weights)
-        return self._adopt(training.schema, training.classes, *found)
+        slopes, offsets = found or _solve_with_intercept(inputs, indicators, training.weights)
+        self._adopt(training.schema, training.classes, slopes, offsets)
+        self.power_ = _best_power(self._respond(inputs), indicators, training.weights) if self.calibrate else 1.0
+        return self
 
     @staticmethod
     def _from_own(inputs: np.ndarray, indicators: np.ndarray, weights: Any) -> tuple[np.ndarray, np.ndarray] | None:
@@ -163,7 +184,7 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
         return abs(self._slopes.toarray())
 
     def _probabilities(self, responses: np.ndarray) -> np.ndarray:
-        responses = np.maximum(responses, 0, out=responses) + FLOOR
+        responses = (np.maximum(responses, 0, out=responses) + FLOOR) ** self.power_
         responses /= responses.sum(axis=1, keepdims=True)
         self._classes.settle(responses)
         return responses

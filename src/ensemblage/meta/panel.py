@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn import get_config
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin
-from sklearn.utils import Bunch, get_tags
+from sklearn.utils import Bunch, estimator_html_repr, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
 from ensemblage.base import parameters as may_be
@@ -137,6 +137,9 @@ class Panel(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         require_fitted(self, "_layout")
         return self._layout
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_layout" in vars(self)
+
     def _read(self, X: Any) -> Any:
         return self._fitted().match(X, type(self).__name__)
 
@@ -168,6 +171,17 @@ class Panel(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
         if len(given) != count:
             raise ValueError(f"input_features should have length equal to the {count} columns of X. Got {len(given)}.")
         return list(given)
+
+    def _repr_html_(self) -> str:
+        """scikit-learn draws the estimators among an object's shallow parameters, so a stand-in lists the members."""
+        params, text = self.get_params(deep=False) | self._active(), repr(self)
+        methods = {"get_params": lambda _, deep=True: params, "__repr__": lambda _: text}
+        methods |= {name: getattr(self, name) for name in ("fit", "__sklearn_tags__", "__sklearn_is_fitted__")}
+        return estimator_html_repr(type(type(self).__name__, (), methods)())
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        drawing = {"text/html": self._repr_html_()} if get_config()["display"] == "diagram" else {}
+        return {"text/plain": repr(self)} | drawing
 
     def __sklearn_tags__(self) -> Any:
         tags, members = super().__sklearn_tags__(), self._active().values()

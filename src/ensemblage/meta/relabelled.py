@@ -11,11 +11,32 @@ def _member_has(method: str) -> Any:
     return available_if(lambda self: hasattr(getattr(self, "estimator_", self.estimator), method))
 
 
-class Relabelled(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
-    """Fits `estimator_` on each label's position in `classes_`, and answers with the labels."""
+class Forwarding:
+    """A wrapper that has the scores and the fitted attributes of its `estimator_`."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+
+    def _table(self, X: Any) -> Any:
+        return X
+
+    @_member_has("predict_proba")
+    def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
+        return self.estimator_.predict_proba(self._table(X), **params)
+
+    @_member_has("decision_function")
+    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
+        return self.estimator_.decision_function(self._table(X), **params)
+
+    def __getattr__(self, name: str) -> Any:
+        """The member's other fitted attributes, such as `feature_importances_`."""
+        if name.startswith("_") or not name.endswith("_") or "estimator_" not in vars(self):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self.estimator_, name)
+
+
+class Relabelled(Forwarding, ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Fits `estimator_` on each label's position in `classes_`, and answers with the labels."""
 
     def fit(self, X: Any, y: Any, **params: Any) -> Self:
         classes, positions = np.unique(y, return_inverse=True)
@@ -29,20 +50,6 @@ class Relabelled(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         return self.classes_[np.ravel(self.estimator_.predict(X, **params)).astype(np.intp)]
-
-    @_member_has("predict_proba")
-    def predict_proba(self, X: Any, **params: Any) -> np.ndarray:
-        return self.estimator_.predict_proba(X, **params)
-
-    @_member_has("decision_function")
-    def decision_function(self, X: Any, **params: Any) -> np.ndarray:
-        return self.estimator_.decision_function(X, **params)
-
-    def __getattr__(self, name: str) -> Any:
-        """The member's other fitted attributes, such as `feature_importances_`."""
-        if name.startswith("_") or not name.endswith("_") or "estimator_" not in vars(self):
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        return getattr(self.estimator_, name)
 
 
 def fit_with_any_labels(member: Any, X: Any, y: np.ndarray, params: dict[str, Any]) -> Any:

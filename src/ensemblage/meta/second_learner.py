@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.multioutput import MultiOutputClassifier
 
 from ensemblage.meta.least_squares import MultiResponseLinearRegression, NonNegativeRegression
+from ensemblage.meta.standardised import Standardised
 
 LEAST_CHANCE = 1e-4  # Before a logarithm. A forest's 0 means "rare", and must not outshout every other member.
 
@@ -25,10 +26,10 @@ def second_inputs(answers: np.ndarray | Sequence[np.ndarray], *, log: bool = Fal
     return np.hstack([member_inputs(own.reshape(len(own), -1), log=log) for own in answers], dtype=np.float64)
 
 
-def default_second_learner(*, classify: bool, plain: bool = True, several: bool = False) -> Any:
-    """`plain` inputs are the members' probabilities or numbers alone. Any others need coefficients of either sign."""
-    if several:
-        return MultiOutputClassifier(LogisticRegression(max_iter=1000))
-    if plain:
-        return MultiResponseLinearRegression() if classify else NonNegativeRegression()
-    return LogisticRegression(max_iter=1000) if classify else RidgeCV()
+def default_second_learner(*, classify: bool, plain: bool = True, several: bool = False, with_X: bool = False) -> Any:
+    """`plain` inputs are the members' probabilities or numbers. Any others need coefficients of either sign."""
+    if plain and not several and not with_X:
+        return MultiResponseLinearRegression(calibrate=True) if classify else NonNegativeRegression()
+    learner = LogisticRegression(max_iter=1000) if classify else RidgeCV()
+    learner = MultiOutputClassifier(learner) if several else learner
+    return Standardised(learner) if with_X else learner

@@ -95,8 +95,9 @@ class Stacking(Panel):
     def _second_learner(self, readings: list[Reading], problem: Problem) -> Any:
         if self.final_estimator is not None:
             return self.final_estimator
-        plain = not self.passthrough and all(not problem.classes or (it.is_shares and not it.log) for it in readings)
-        return default_second_learner(classify=bool(problem.classes), plain=plain, several=problem.y.ndim > 1)
+        classify, several = bool(problem.classes), problem.y.ndim > 1
+        plain = not classify or all(reading.is_shares and not reading.log for reading in readings)
+        return default_second_learner(classify=classify, plain=plain, several=several, with_X=self.passthrough)
 
     def _adopt(
         self,

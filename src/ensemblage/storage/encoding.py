@@ -14,9 +14,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ensemblage.base.foreign import is_estimator
-from ensemblage.meta.relabelled import Relabelled
-from ensemblage.storage import foreign, records
-from ensemblage.storage.panel import describe_relabelled, rebuild_relabelled
+from ensemblage.storage import foreign, records, wrappers
 
 _DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
 
@@ -50,8 +48,8 @@ def _encode_estimator(estimator: Any, arrays: dict[str, np.ndarray]) -> Any:
         return {"pipeline": encode(estimator.get_params(deep=False), arrays)}
     if type(estimator) is FrozenEstimator:
         return {"frozen": encode(estimator.estimator, arrays)}
-    if type(estimator) is Relabelled:
-        return {"relabelled": encode(describe_relabelled(estimator), arrays)}
+    if type(estimator) in wrappers.KINDS.values():
+        return {"wrapper": encode(wrappers.describe(estimator), arrays)}
     if type(estimator) not in records.FAMILIES:
         return {"skops": encode(np.frombuffer(foreign.to_bytes(estimator), np.uint8), arrays)}
     try:
@@ -136,8 +134,8 @@ def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) 
             return Pipeline(**inner(parameters))
         case {"frozen": estimator}:
             return FrozenEstimator(inner(estimator))
-        case {"relabelled": record}:
-            return rebuild_relabelled(inner(record))
+        case {"wrapper": record}:
+            return wrappers.rebuild(inner(record))
         case {"skops": content}:
             return foreign.from_bytes(inner(content).tobytes(), trusted)
         case dict():

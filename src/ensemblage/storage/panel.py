@@ -1,4 +1,4 @@
-"""The named members of a vote or a stack, and the wrapper that numbers a member's labels."""
+"""The named members of a vote or a stack."""
 
 from typing import Any
 
@@ -8,7 +8,6 @@ from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import Layout, is_estimator
 from ensemblage.engine.packing import require
 from ensemblage.meta.panel import is_dropped
-from ensemblage.meta.relabelled import Relabelled
 from ensemblage.storage.parts import Record, describe_layout, rebuild_layout
 
 
@@ -32,19 +31,3 @@ def rebuild_members(model: Any, classes: Classes | None, record: Record) -> tupl
 
 def is_finite(array: Any, shape: tuple[int, ...]) -> bool:
     return array.dtype == np.float64 and array.shape == shape and bool(np.isfinite(array).all())
-
-
-def describe_relabelled(model: Relabelled) -> Record:
-    if "estimator_" not in vars(model):
-        return {"estimator": model.estimator}
-    member = None if model.estimator_ is model.estimator else model.estimator_
-    return {"estimator": model.estimator, "member": member, "labels": model.classes_}
-
-
-def rebuild_relabelled(record: Record) -> Relabelled:
-    model = Relabelled(record["estimator"])
-    if "labels" not in record:
-        return model
-    member, labels = model.estimator if record["member"] is None else record["member"], record["labels"]
-    require(is_estimator(member) and labels.shape == (len(member.classes_),), "a member's labels are missing")
-    return model._adopt(member, labels)
