@@ -2,15 +2,20 @@
 
 import re
 import sys
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ensemblage.cli.account import Voice, tell, tell_columns
-from ensemblage.cli.console import InputError, counted, listed, quoted, remark, say
+from ensemblage.cli.account import Account, Line
+from ensemblage.cli.console import listed, quoted, remark
+from ensemblage.cli.features import choose_features, wanted_forms
 from ensemblage.cli.files import read_table
-from ensemblage.cli.forms import read_columns, wanted_forms
+from ensemblage.cli.forms import read_columns
+from ensemblage.cli.kept import after_kept, kept_columns
 from ensemblage.cli.options import Hints, Search
 from ensemblage.cli.output import check_writable, is_parquet, write_table
 from ensemblage.cli.table import Table
@@ -23,36 +28,43 @@ _LONGEST_VALUE = 30
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
 
 
-def search_file(path: Path, out: Path | None, search: Search, hints: Hints) -> None:
+def search_file(path: Path, out: Path | None, search: Search, hints: Hints, account: Account) -> None:
     if out:
         check_writable(out, inputs=[path])
         is_parquet(out)  # Refuses any other suffix than ours.
-    table = read_table(path, [*search.drop, *search.text], hints.encoding)
+    table = read_table(path, [*search.drop, *search.text, *search.keep], hints.encoding, hints.sheet)
     if table.separator and table.names and all(map(_NUMBER.fullmatch, table.names)):
         remark(f"{path}: {listed(table.names)} are read as column names. If they are data, add a header above them.")
-    columns = read_columns(table, wanted_forms(table, search.drop, search.text), hints)
-    X = pa.table({name: column.values for name, column in columns.items() if column.values.null_count < len(table)})
-    if not X.num_columns:
-        raise InputError(f"{path} has no column to learn from.")
+    kept, wanted = kept_columns(table, search.keep), wanted_forms(table, search.drop, search.text)
+    X, _, readings = choose_features(table, read_columns(table, wanted, hints), wanted)
 
     model = IsolationForest(
         search.trees, contamination=search.share or "auto", random_state=search.seed, verbose=sys.stderr.isatty()
     ).fit(X)
-    scores, leading = model.anomaly_score(X), _leading_columns(model, X)
-    flags, names = scores > -model.offset_, pa.array(X.column_names)
+    scores, leading, threshold = model.anomaly_score(X), _leading_columns(model, X), -float(model.offset_)
+    flags, names = scores > threshold, pa.array(X.column_names)
     reasons = {f"column_{rank}": names.take(pa.array(own, mask=own < 0)) for rank, own in enumerate(leading.T, 1)}
-    write_table(pa.table({"score": scores, "is_anomaly": flags.view(np.int8)} | reasons), out)
+    if out or not account.is_json:  # Standard output holds one thing.
+        write_table(after_kept(kept, pa.table({"score": scores, "is_anomaly": flags.view(np.int8)} | reasons)), out)
 
-    voice = say if out else remark  # Without a file, standard output is the table's.
-    tell("Table", f"{path}: {counted(len(X), 'row')}, {counted(X.num_columns, 'column')}", voice)
-    tell_columns(columns, set(X.column_names), voice)
-    tell(
-        "Flagged", f"{counted(flags.sum(), 'row')} ({flags.mean():.1%}) with a score above {-model.offset_:.3f}", voice
-    )
+    size = "{path}: {rows:counted row}, {columns:counted column}"
+    account.tell("Table", size, path=str(path), rows=len(X), columns=X.num_columns)
+    account.tell_readings(readings)
+    flagged = "{rows:counted row} ({share:.1%}) with a score above {threshold:.3f}"
+    account.tell("Flagged", flagged, rows=int(flags.sum()), share=float(flags.mean()), threshold=threshold)
     if out:
-        tell("Saved", f"each row's score, flag and leading columns in {out}", voice)
-    top = np.argsort(-scores, kind="stable")[: search.top].tolist()
-    _show_rows([(row, scores[row], flags[row], _cells(table, X, row, leading[row])) for row in top], voice)
+        account.tell("Saved", "each row's score, flag and leading columns in {path}", path=str(out))
+    top = [
+        {
+            "row": row + 1,
+            "score": float(scores[row]),
+            "is_anomaly": bool(flags[row]),
+            "kept": {name: _cell(table, name, row) for name in kept},
+            "leading": _leading_cells(table, X, row, leading[row]),
+        }
+        for row in np.argsort(-scores, kind="stable")[: search.top].tolist()
+    ]
+    account.tell_lines("top", top, partial(_top_lines, X.schema))
 
 
 def _leading_columns(model: IsolationForest, X: pa.Table) -> np.ndarray:
@@ -67,21 +79,26 @@ def _leading_columns(model: IsolationForest, X: pa.Table) -> np.ndarray:
     return leading
 
 
-def _cells(table: Table, X: pa.Table, row: int, positions: np.ndarray) -> str:
-    """As the file spells them."""
+def _cell(table: Table, name: str, row: int) -> str | None:
+    """As the file spells it."""
+    return None if (cell := table[name][row].as_py()) is None else str(cell).strip()
 
-    def cell(name: str) -> str:
-        if not X[name][row].is_valid:
+
+def _leading_cells(table: Table, X: pa.Table, row: int, positions: np.ndarray) -> dict[str, str | None]:
+    names = (X.column_names[position] for position in positions if position >= 0)
+    return {name: _cell(table, name, row) if X[name][row].is_valid else None for name in names}
+
+
+def _top_lines(schema: pa.Schema, rows: list[dict[str, Any]]) -> Iterator[Line]:
+    def worded(name: str, cell: str | None) -> str:
+        if cell is None:
             return f"{quoted(name)} is missing"
-        text = str(table[name][row].as_py()).strip()
-        return f"{quoted(name)} = {quoted(text, _LONGEST_VALUE) if X[name].type == pa.string() else text}"
+        is_text = name not in schema.names or schema.field(name).type == pa.string()
+        return f"{quoted(name)} = {quoted(cell, _LONGEST_VALUE) if is_text else cell}"
 
-    return ", ".join(cell(X.column_names[position]) for position in positions if position >= 0)
-
-
-def _show_rows(rows: list[tuple[int, float, bool, str]], voice: Voice) -> None:
     if rows:
-        voice("")
-        tell("Row", "Score  Flag  Leading columns", voice)
-    for row, score, flag, cells in rows:
-        tell(str(row + 1), f"{score:.3f}  {'yes' if flag else 'no':<4}  {cells}".rstrip(), voice)
+        yield from [("", ""), ("Row", "Score  Flag  Leading columns")]
+    for row in rows:
+        leading, kept = (", ".join(worded(*cell) for cell in row[key].items()) for key in ("leading", "kept"))
+        flag = "yes" if row["is_anomaly"] else "no"
+        yield str(row["row"]), f"{row['score']:.3f}  {flag:<4}  {leading}" + (kept and f"  ({kept})")

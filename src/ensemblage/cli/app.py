@@ -1,6 +1,5 @@
 """The commands and their options. Each imports its work when run, so that `--help` is quick."""
 
-import codecs
 import io
 import os
 import sys
@@ -11,24 +10,34 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from ensemblage import __version__
-from ensemblage.cli.console import InputError, quoted, remark, say
-from ensemblage.cli.options import MODELS, DateOrder, DecimalMark, Hints, Plan, Search, Task
+from ensemblage.cli.account import accounting
+from ensemblage.cli.arguments import (
+    Dates,
+    Decimal,
+    Drop,
+    Encoding,
+    Json,
+    Keep,
+    Missing,
+    ModelPath,
+    Results,
+    Seed,
+    Sheet,
+    TablePath,
+    Text,
+    Trust,
+    examples,
+    read_hints,
+)
+from ensemblage.cli.console import remark, say, say_aside
+from ensemblage.cli.options import MODELS, Plan, Query, Search, Task
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Model = StrEnum("Model", {name: name for name in MODELS})  # type: ignore[misc]
-TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV or Parquet file.")]
-Results = Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file to write.")]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")]
-Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
-Text = Annotated[list[str] | None, Option(metavar="COLUMN", help="Read it as text. Repeatable.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding of text that is not Unicode.")]
-Decimal = Annotated[DecimalMark | None, Option(help="The decimal mark, for numbers such as 1,234.")]
-Dates = Annotated[DateOrder | None, Option(help="The order of dates such as 01/02/2024.")]
-Missing = Annotated[list[str] | None, Option(metavar="VALUE", help="Another spelling of no value. Repeatable.")]
 
 
 def _show_version(wanted: bool) -> None:
@@ -46,7 +55,11 @@ def _root(
     """Ensemble learning for tables."""
 
 
-@app.command()
+@app.command(
+    epilog=examples(
+        "fit loans.csv --target default", "fit visits.xlsx --target cost --group patient --drop notes --out cost.ens"
+    )
+)
 def fit(
     table: TablePath,
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
@@ -55,41 +68,63 @@ def fit(
     out: Annotated[Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")] = None,
     seed: Seed = Plan.seed,
     trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="Or rounds. 100; adaboost 50.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COLUMN", help="Rows that share its value, such as a patient's, stay together.")
+    ] = None,
     drop: Drop = None,
     text: Text = None,
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
+    json: Json = False,
 ) -> None:
     """Learn to predict one column of a table from the others."""
     from ensemblage.cli.fit import fit_file
 
-    plan = Plan(target, model, task, seed, trees, tuple(drop or ()), tuple(text or ()))
+    plan = Plan(target, model, task, seed, trees, tuple(drop or ()), tuple(text or ()), group)
     stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.stem
-    fit_file(table, out or Path(f"{stem}.ens"), plan, _hints(encoding, decimal, dates, missing))
+    with accounting(json) as account:
+        fit_file(table, out or Path(f"{stem}.ens"), plan, read_hints(encoding, decimal, dates, missing, sheet), account)
 
 
-@app.command()
+@app.command(
+    epilog=examples("predict loans.ens new.csv", "predict loans.ens new.csv.gz --keep id --out answers.parquet")
+)
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")],
+    model: ModelPath,
     table: TablePath,
     out: Results = None,
+    keep: Keep = None,
+    trust: Trust = None,
+    text: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Read it as text, if the model does not say. Repeatable.")
+    ] = None,
     missing: Missing = None,
     decimal: Decimal = None,
     dates: Dates = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
+    json: Json = False,
 ) -> None:
-    """Predict each row of a table, as CSV on standard output."""
+    """Predict each row of a table of any size, as CSV on standard output."""
+    if json and not out:
+        raise typer.BadParameter("it needs --out, since the predictions take standard output.", param_hint="--json")
     from ensemblage.cli.predict import predict_file
 
-    predict_file(model, table, out, _hints(encoding, decimal, dates, missing))
+    query = Query(tuple(keep or ()), tuple(text or ()), tuple(trust or ()))
+    with accounting(json, aside=_may_be_standard_output(out)) as account:
+        predict_file(model, table, out, query, read_hints(encoding, decimal, dates, missing, sheet), account)
 
 
-@app.command()
+@app.command(
+    epilog=examples("anomalies orders.csv --keep id --out scores.csv", "anomalies orders.csv --share 0.01 --json")
+)
 def anomalies(
     table: TablePath,
     out: Results = None,
+    keep: Keep = None,
     share: Annotated[float | None, Option(metavar="P", help="Flag this share of the rows, such as 0.01.")] = None,
     top: Annotated[int, Option(metavar="N", min=0, help="How many rows to print.")] = Search.top,
     seed: Seed = Search.seed,
@@ -100,17 +135,20 @@ def anomalies(
     decimal: Decimal = None,
     dates: Dates = None,
     encoding: Encoding = None,
+    sheet: Sheet = None,
+    json: Json = False,
 ) -> None:
     """Score how unusual each row of a table is, and say why."""
     if share is not None and not 0 < share <= 0.5:
         raise typer.BadParameter(f"{share} is not above 0 and at most 0.5.", param_hint="--share")
     from ensemblage.cli.anomalies import search_file
 
-    search = Search(share, top, seed, trees, tuple(drop or ()), tuple(text or ()))
-    search_file(table, out, search, _hints(encoding, decimal, dates, missing))
+    search = Search(share, top, seed, trees, tuple(drop or ()), tuple(text or ()), tuple(keep or ()))
+    with accounting(json, aside=_may_be_standard_output(out)) as account:
+        search_file(table, out, search, read_hints(encoding, decimal, dates, missing, sheet), account)
 
 
-@app.command()
+@app.command(epilog=examples("demo"))
 def demo() -> None:
     """Fit and predict on a real table, leaving no files behind."""
     from ensemblage.cli.demo import run_demo
@@ -118,7 +156,7 @@ def demo() -> None:
     run_demo()
 
 
-@app.command()
+@app.command(epilog=examples("warmup"))
 def warmup() -> None:
     """Compile the kernels now, so that the first fit does not have to."""
     from ensemblage import boosting, forests
@@ -128,12 +166,8 @@ def warmup() -> None:
     say("The kernels are compiled.")
 
 
-def _hints(encoding: str | None, decimal: str | None, dates: str | None, missing: list[str] | None) -> Hints:
-    try:
-        encoding = encoding and codecs.lookup(encoding).name
-    except LookupError:
-        raise InputError(f"--encoding {quoted(str(encoding))} is unknown. Try one such as cp1251.") from None
-    return Hints(encoding, decimal, dates, tuple(marker.strip() for marker in missing or ()))
+def _may_be_standard_output(out: Path | None) -> bool:
+    return out is None or (out.exists() and not out.is_file())
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -152,5 +186,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _fail(message: str) -> None:
-    remark(f"Error: {message}")
+    say_aside(f"Error: {message}")
     sys.exit(1)

@@ -5,10 +5,12 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TextIO
 
 # Control codes and direction overrides would let a cell repaint or reorder the terminal.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_REMARKS = ContextVar[list[str]]("remarks")
 
 
 class InputError(ValueError):
@@ -34,9 +36,26 @@ def say(text: str) -> None:
         print(text, file=stream)
 
 
-def remark(message: str) -> None:
+def say_aside(text: str) -> None:
     """Write to standard error, which keeps standard output for results."""
-    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+    print(*map(printable, text.split("\n")), sep="\n", file=sys.stderr)
+
+
+def remark(message: str) -> None:
+    """Tell of something that the user may not expect. It is told once, however often a file is read."""
+    if message not in (made := _REMARKS.get([])):
+        made.append(message)
+        say_aside(message)
+
+
+@contextmanager
+def noting_remarks() -> Iterator[list[str]]:
+    """Yield the list of the remarks that are made in the block."""
+    token = _REMARKS.set([])
+    try:
+        yield _REMARKS.get()
+    finally:
+        _REMARKS.reset(token)
 
 
 def quoted(text: str, longest: int = 80) -> str:

@@ -1,21 +1,25 @@
 """Split delimited text into columns of text, accounting for every line."""
 
 import re
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import IO
 
 import duckdb
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ensemblage.cli.console import InputError, counted, quoted, remark
+from ensemblage.cli.body import Body
+from ensemblage.cli.console import InputError, counted, quoted
 from ensemblage.cli.database import sandbox
-from ensemblage.cli.layout import MAX_ROW_BYTES, Layout, find_layout, records
-from ensemblage.cli.table import Table, check_width
+from ensemblage.cli.decoding import decoded
+from ensemblage.cli.layout import Layout, find_layout, records
+from ensemblage.cli.table import Table
 
+MAX_ROW_BYTES = 2_000_000
+
+_SEPARATORS = ",;\t|"
 _FAULTS_SHOWN = 5
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 _READ = """
     FROM read_csv($path, columns = $columns, delim = $separator, quote = '"', escape = '"', new_line = '\\n',
@@ -28,42 +32,54 @@ _FAULTS = f"""
 """
 
 
-def read_delimited(source: str, text: str, expected: Collection[str]) -> Table:
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "").rstrip("\n") + "\n"
-    layout = find_layout(text, expected)
-    if layout is None:
-        raise InputError(f"{source} is empty.")
-    check_width(source, layout.width)
-    if layout.header.line > 1:
-        remark(f"{source}: the header is on line {layout.header.line}; what is above it is left out.")
-    names = (layout.header.cells + [""] * layout.width)[: layout.width]
-    cells = _split(source, text, layout)
-
-    def is_data(row: list[str]) -> bool:
-        return layout.width == 1 or (any(row) and row != names)
-
-    def locate(index: int) -> str:
-        rows = (record for record in records(text, layout.separator) if record.line > layout.header.end)
-        return f"line {next(islice((row.line for row in rows if is_data(row.cells)), index, None), '?')}"
-
-    if layout.width > 1:  # In a single column, an empty line is how a missing value is written.
-        cells = _without(source, cells, [""] * layout.width, "empty row")
-        cells = _without(source, cells, names, "repeated header")
-    last_row = [str(column[-1]).strip() for column in cells.columns if len(column)]
-    if total := next(filter(_TOTAL.fullmatch, last_row), None):
-        remark(f"{source}: the last row says {quoted(total)} and is read as data. If it is a sum, delete it.")
-
-    named = {}
-    for position, column in enumerate(cells.columns):
-        if names[position]:
-            named[position] = pc.if_else(pc.equal(column, ""), None, column)
-        elif pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py():
-            remark(f"{source}: column {position + 1} is left out, since the header gives it no name.")
-    return Table(source, [names[position] for position in named], [*named.values()], locate, layout.separator)
+def read_delimited(
+    source: str, reopen: Callable[[], IO[bytes]], encoding: str, expected: Collection[str], size: int | None
+) -> Iterator[Table]:
+    """Batches of about `size` characters, or else one of all rows."""
+    with decoded(source, reopen(), encoding) as stream:
+        head = _ended(_read(stream, 2 * MAX_ROW_BYTES))
+    body = Body(source, find_layout({mark: records(head, mark) for mark in _SEPARATORS}, expected), "line")
+    layout, lines_before = body.layout, body.layout.header.end
+    with decoded(source, reopen(), encoding) as stream:
+        for _ in range(lines_before):
+            stream.readline()
+        for text in _blocks(stream, layout.separator, size) if size else [_ended(_read(stream))]:
+            cells = _split(source, text, layout, lines_before)
+            table = body.table(cells, partial(records, text, layout.separator, lines_before))
+            yield replace(table, encoding=encoding)
+            lines_before += text.count("\n") if size else 0
+    body.finish()
 
 
-def _split(source: str, text: str, layout: Layout) -> pa.Table:
-    body = "".join(text.split("\n", layout.header.end)[layout.header.end :]).encode()
+def _read(stream: IO[str], size: int = -1) -> str:
+    return stream.read(size).replace("\0", "")
+
+
+def _ended(text: str) -> str:
+    """With one line end after its last line."""
+    return text.rstrip("\n") and text.rstrip("\n") + "\n"
+
+
+def _blocks(stream: IO[str], separator: str, size: int) -> Iterator[str]:
+    """The text in pieces that each end with a row."""
+    cell = rf'(?: ?"[^"]*+(?:""[^"]*+)*+"|(?! ?"))[^{separator}\n]*+'  # Only a quote at its start opens a cell.
+    whole_rows = re.compile(rf"(?:{cell}(?:[{separator}]{cell})*+\n)*+")
+    text = ""
+    while more := stream.read(size):
+        # Cutting waits for more text, and stops short of the last line with cells: empty ones at the end are no rows.
+        end = text.rstrip("\n").rfind("\n") + 1
+        if '"' in text and (rows := whole_rows.match(text, 0, end)):
+            end = rows.end()
+        if not end and len(text) > 2 * MAX_ROW_BYTES:
+            end = len(text)  # An unclosed quote or too long a row, which splitting will report.
+        if end:
+            yield text[:end]
+        text = text[end:] + more.replace("\0", "")
+    yield _ended(text)
+
+
+def _split(source: str, text: str, layout: Layout, lines_before: int) -> pa.Table:
+    body = text.encode()
     options = {
         "columns": {f"c{position}": "VARCHAR" for position in range(layout.width)},
         "separator": layout.separator,
@@ -79,16 +95,18 @@ def _split(source: str, text: str, layout: Layout) -> pa.Table:
             raise InputError(f"{source} cannot be read as CSV. {str(error).splitlines()[0]}") from error
         faults = connection.execute(_FAULTS, {"blanks": f" \t\n{layout.separator}"}).fetchall()
     if faults:
-        raise InputError("\n".join(_describe(source, body, layout, *fault) for fault in faults))
+        raise InputError("\n".join(_describe(source, body, layout, lines_before, *fault) for fault in faults))
     return cells
 
 
-def _describe(source: str, body: bytes, layout: Layout, offset: int, row: str, causes: list[str]) -> str:
+def _describe(
+    source: str, body: bytes, layout: Layout, lines_before: int, offset: int, row: str, causes: list[str]
+) -> str:
     # DuckDB's own line numbers count a quoted line break as none; its offsets start at 1.
     start = offset - 1
     while body[start : start + 1] == b"\n":
         start += 1
-    line = layout.header.end + body.count(b"\n", 0, start) + 1
+    line = lines_before + body.count(b"\n", 0, start) + 1
     row = row.strip("\n")
     if "UNQUOTED VALUE" in causes:
         fault = 'has a stray or unclosed quote. Close it, and write a quote inside quotes as ""'
@@ -101,14 +119,3 @@ def _describe(source: str, body: bytes, layout: Layout, offset: int, row: str, c
             f"has {counted(found, 'cell')} instead of {layout.width}. {mend} {layout.separator!r}, or delete the line"
         )
     return f"{source}, line {line}: {quoted(row)} {fault}."
-
-
-def _without(source: str, cells: pa.Table, row: list[str], description: str) -> pa.Table:
-    """Leave out the rows that equal `row`, and say so."""
-    equal = np.ones(len(cells), dtype=bool)
-    for column, cell in zip(cells.columns, row, strict=True):
-        equal &= pc.equal(pc.utf8_trim_whitespace(column), cell).to_numpy()
-        if not equal.any():
-            return cells
-    remark(f"{source}: {counted(int(equal.sum()), description)} left out.")
-    return cells.filter(~equal)

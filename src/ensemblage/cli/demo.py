@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 from sklearn.datasets import load_breast_cancer
 
+from ensemblage.cli.account import Account
 from ensemblage.cli.console import say
 from ensemblage.cli.fit import fit_file
-from ensemblage.cli.options import Hints, Plan
+from ensemblage.cli.options import Hints, Plan, Query
 from ensemblage.cli.output import write_table
 from ensemblage.cli.predict import predict_file
 
@@ -31,9 +32,9 @@ def run_demo() -> None:
         write_table(new.drop_columns("diagnosis"), unseen)
         say(f"The Wisconsin breast cancer table: {len(table)} tumours, of which {len(new)} are held out.")
         say(f"\n$ ensemblage fit {training} --target diagnosis")
-        fit_file(training, model, Plan("diagnosis"), Hints())
+        fit_file(training, model, Plan("diagnosis"), Hints(), Account())
         say(f"\n$ ensemblage predict {model} {unseen} --out {answers}")
-        predict_file(model, unseen, answers, Hints())
+        predict_file(model, unseen, answers, Query(), Hints(), Account())
         lines = answers.read_text(encoding="utf-8").splitlines()
 
     truth = new["diagnosis"].to_pylist()

@@ -1,83 +1,112 @@
-"""Open a table file of any supported format."""
+"""Open a table file of any supported format, to read it whole or in batches."""
 
 import gzip
+import io
+import shutil
+import tempfile
 import zlib
-from collections.abc import Collection
-from encodings import normalize_encoding
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
-import duckdb
-from charset_normalizer import from_bytes
-
-from ensemblage.cli.console import InputError, remark
-from ensemblage.cli.database import sandbox
+from ensemblage.cli.console import InputError
+from ensemblage.cli.decoding import find_encoding
 from ensemblage.cli.delimited import read_delimited
-from ensemblage.cli.table import Table, check_width
+from ensemblage.cli.parquet import read_parquet
+from ensemblage.cli.table import Table
+from ensemblage.cli.workbook import read_workbook, unpacked_size
 
-MAX_BYTES = 2_000_000_000
-MAX_PARQUET_CELLS = 500_000_000
+MAX_BYTES = 2_000_000_000  # Of what is held in memory.
+BATCH_BYTES = 1 << 23
 
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_UNICODE = ["ascii", "utf_8", "utf_16", "utf_32"]
+_GZIP, _WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PARQUET = b"PAR1\x15"  # With the next byte, lest a column be named PAR1.
+
+Opener = Callable[[], IO[bytes]]
+Batches = Callable[[], Iterator[Table]]  # Each call reads from the start.
 
 
-def read_table(path: Path, expected: Collection[str], encoding: str | None = None) -> Table:
-    """Read CSV or Parquet, as the content says. The `expected` column names help to find a CSV's header."""
-    source, content = str(path), _read_bytes(path)
-    if content.startswith(_WORKBOOKS):
-        raise InputError(f"{source} is a workbook or a zip archive. Save the table as CSV or Parquet.")
-    if content.startswith(_PARQUET + b"\x15"):  # With the next byte, lest a column be named PAR1.
-        table = _read_parquet(source, content)
-    else:
-        table = read_delimited(source, _decode(source, content, encoding), expected)
-    if not len(table):
-        raise InputError(f"{source} has no rows of data.")
+def read_table(path: Path, expected: Collection[str], encoding: str | None = None, sheet: str | None = None) -> Table:
+    """Read the format that the content has. The `expected` column names help to find the header."""
+    with _reporting_damage(path), path.open("rb") as file:
+        _check_size(str(path), path.stat().st_size)
+        content = _read_bytes(str(path), gzip.open(file) if file.peek().startswith(_GZIP) else file)  # noqa: SIM115
+    [table] = _reader(str(path), partial(io.BytesIO, content), expected, encoding, sheet, size=None)()
     return table
 
 
-def _read_bytes(path: Path) -> bytes:
-    too_large = InputError(f"{path} holds more than {MAX_BYTES / 1e9:g} GB, which is the limit.")
-    if path.stat().st_size > MAX_BYTES:
-        raise too_large
-    with path.open("rb") as file:
-        stream: IO[bytes] | gzip.GzipFile = gzip.open(file) if file.peek().startswith(_GZIP) else file  # noqa: SIM115
-        content = bytearray()
-        try:
-            while block := stream.read(1 << 24):
-                content += block
-                if len(content) > MAX_BYTES:
-                    raise too_large
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{path} is a damaged gzip file: {error}") from error
-    return bytes(content)
+@contextmanager
+def open_batches(path: Path, expected: Collection[str], encoding: str | None, sheet: str | None) -> Iterator[Batches]:
+    """Like `read_table`, for a file of any size. Only a workbook is held whole."""
+    with _reporting_damage(path), ExitStack() as closing:
+
+        def copied(reopen: Opener) -> Opener:
+            copy = Path(closing.enter_context(tempfile.TemporaryDirectory(prefix="ensemblage-")), "table")
+            with reopen() as stream, copy.open("wb") as file:
+                shutil.copyfileobj(stream, file)
+            return lambda: copy.open("rb")
+
+        def original() -> IO[bytes]:
+            return path.open("rb")
+
+        def unpacked() -> IO[bytes]:
+            return cast(IO[bytes], gzip.GzipFile(fileobj=closing.enter_context(stored())))
+
+        reopen = stored = original if path.is_file() else copied(original)  # A pipe can be read only once.
+        if _starts_with(stored, _GZIP):
+            reopen = copied(unpacked) if _starts_with(unpacked, _PARQUET) else unpacked  # Parquet is read out of order.
+        yield _reader(str(path), reopen, expected, encoding, sheet, BATCH_BYTES)
 
 
-def _decode(source: str, content: bytes, encoding: str | None) -> str:
-    # A table has too little prose to tell code pages apart, so just one competes, and Unicode goes first.
-    candidates = [*_UNICODE, normalize_encoding(encoding or "cp1252")]
-    matches = from_bytes(content, cp_isolation=candidates, threshold=float("inf"), preemptive_behaviour=False)
-    match = min(matches, key=lambda match: match.encoding not in _UNICODE, default=None)
-    if match is None:
-        raise InputError(
-            f"{source} is not Parquet, nor text in Unicode or {candidates[-1]}. "
-            "Save it as UTF-8, or name its encoding with --encoding."
-        )
-    if match.encoding not in _UNICODE and not encoding:
-        remark(f"{source} is not UTF-8, so it is read as Windows-1252. --encoding names another encoding.")
-    return str(match)
+def _reader(
+    source: str, reopen: Opener, expected: Collection[str], encoding: str | None, sheet: str | None, size: int | None
+) -> Batches:
+    if _starts_with(reopen, _WORKBOOKS):
+        with reopen() as stream:
+            content = _read_bytes(source, stream)
+        _check_size(source, unpacked_size(content))
+        table = read_workbook(source, content, expected, sheet)
+        return lambda: _with_rows(source, iter([table]))
+    if sheet is not None:
+        raise InputError(f"{source} is not a workbook, so --sheet does not apply.")
+    if _starts_with(reopen, _PARQUET):
+        return lambda: _with_rows(source, read_parquet(source, reopen(), size))
+    with reopen() as stream:
+        found = find_encoding(source, stream, encoding)
+    return lambda: _with_rows(source, read_delimited(source, reopen, found, expected, size))
 
 
-def _read_parquet(source: str, content: bytes) -> Table:
-    with sandbox(content) as (connection, path):
-        try:
-            [(rows,)] = connection.execute("SELECT num_rows FROM parquet_file_metadata(?)", [path]).fetchall()
-            relation = connection.read_parquet(path, hive_partitioning=False)
-            check_width(source, len(relation.columns))
-            if rows * len(relation.columns) > MAX_PARQUET_CELLS:
-                raise InputError(f"{source} has more than {MAX_PARQUET_CELLS:,} cells, which is the limit.")
-            cells = relation.to_arrow_table()
-        except (duckdb.Error, OSError) as error:
-            cause = str(error).splitlines()[0].replace(path, source)
-            raise InputError(f"{source} is not a readable Parquet file. {cause}") from error
-    return Table(source, cells.column_names, cells.columns, lambda row: f"row {row + 1}")
+def _with_rows(source: str, tables: Iterator[Table]) -> Iterator[Table]:
+    has_rows = False
+    for table in filter(len, tables):
+        has_rows = True
+        yield table
+    if not has_rows:
+        raise InputError(f"{source} has no rows of data.")
+
+
+def _starts_with(reopen: Opener, marks: bytes | tuple[bytes, ...]) -> bool:
+    with reopen() as stream:
+        return stream.read(8).startswith(marks)
+
+
+def _read_bytes(source: str, stream: IO[bytes] | gzip.GzipFile) -> bytes:
+    content = io.BytesIO()
+    while content.write(stream.read(1 << 24)):
+        _check_size(source, content.tell())
+    return content.getvalue()
+
+
+def _check_size(source: str, size: int) -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{source} holds more than {MAX_BYTES / 1e9:g} GB, which is the limit.")
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is a damaged gzip file: {error}") from error

@@ -1,4 +1,4 @@
-"""Find where the table starts in delimited text, and what separates its cells.
+"""Find where the table starts in delimited text or a sheet, and what separates its cells.
 
 DuckDB's sniffer does not serve here: it takes a title or a ragged row as a reason to pick another
 separator or to skip rows, without a word. We know names that the header should hold, which settles it.
@@ -6,16 +6,13 @@ separator or to skip rows, without a word. We know names that the header should 
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
 from statistics import mode
 from typing import NamedTuple
 
 from ensemblage.cli.table import name_key
 
-MAX_ROW_BYTES = 2_000_000
-
-_SEPARATORS = ",;\t|"
 _HEAD_RECORDS = 60
 _WORD = re.compile(r"[^\W\d]")
 
@@ -40,27 +37,30 @@ class Layout(NamedTuple):
     header: Record
     width: int  # Cells in each row, which trailing separators can set apart from the header's.
 
+    @property
+    def names(self) -> list[str]:
+        return (self.header.cells + [""] * self.width)[: self.width]
 
-def records(text: str, separator: str) -> Iterator[Record]:
+
+def records(text: str, separator: str, lines_before: int = 0) -> Iterator[Record]:
     """Parse lazily and with line numbers: for the head of a file and for messages, not for its bulk."""
     csv.field_size_limit(2**31 - 1)
     lines = (match[0] for match in re.finditer(r".*\n", text))
-    reader, end = csv.reader(lines, delimiter=separator, skipinitialspace=True), 0
+    reader, end = csv.reader(lines, delimiter=separator, skipinitialspace=True), lines_before
     for cells in reader:
-        yield Record(end + 1, end := reader.line_num, [cell.strip() for cell in cells])
+        yield Record(end + 1, end := lines_before + reader.line_num, [cell.strip() for cell in cells])
 
 
-def find_layout(text: str, expected: Collection[str]) -> Layout | None:
-    """The likeliest layout, or None if the text has no cells."""
+def find_layout(readings: Mapping[str, Iterable[Record]], expected: Collection[str]) -> Layout | None:
+    """The likeliest layout, from a file's records as each separator splits them. None if it has no cells."""
     keys = set(map(name_key, expected))
 
     def known(record: Record) -> int:
         return len(keys.intersection(map(name_key, record.cells)))
 
     ranked = []
-    for separator in _SEPARATORS:
-        filled = (record for record in records(text[: 2 * MAX_ROW_BYTES], separator) if record.filled)
-        head = list(islice(filled, _HEAD_RECORDS))
+    for separator, reading in readings.items():
+        head = list(islice((record for record in reading if record.filled), _HEAD_RECORDS))
         if not head:
             return None
         header = max(_up_to_first_full(head), key=lambda record: (known(record), _words(record)))

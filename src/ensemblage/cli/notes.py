@@ -1,34 +1,43 @@
-"""What fit leaves in the model file, so that predict reads a table the same way."""
+"""What fit leaves in the model file, so that predict reads a table the same way and a report can say how."""
 
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
-from ensemblage.cli.console import InputError
 from ensemblage.cli.forms import Form
+from ensemblage.cli.options import Hints
 
 _KEY = "command_line"
-_KIND_IN_FILES = {"category": "text", "duration": "number"}
+_BESIDE_KEY = ("target", "target_form", "readings")  # For any reader, and absent from older files.
 
 
 @dataclass(frozen=True)
 class Notes:
-    forms: dict[str, Form]  # The model's columns, in its order.
+    forms: Mapping[str, Form | None]  # The model's columns, in its order. None where only a table can tell.
     complete: list[str] = field(default_factory=list)  # Those that had no missing value.
     spellings: dict[str, str] = field(default_factory=dict)  # As in `Target`.
     missing: list[str] = field(default_factory=list)  # As in `Hints`.
     encoding: str | None = None
+    target: str | None = None
+    target_form: Form | None = None
+    readings: dict[str, str] = field(default_factory=dict)  # For each column of the training file, in words.
 
     def to_json(self) -> dict[str, Any]:
-        return {_KEY: asdict(self)}
+        ours = asdict(self)
+        return {key: ours.pop(key) for key in _BESIDE_KEY} | {_KEY: ours}
 
     @classmethod
-    def recall(cls, model: Any, saved: dict[str, Any] | None) -> Self:
-        """The notes as saved or, for a model that was saved from Python, as much as its schema tells."""
-        if ours := (saved or {}).get(_KEY):
-            return cls(**ours | {"forms": {name: Form(*form) for name, form in ours["forms"].items()}})
-        if (schema := getattr(model, "schema_", None)) is None:
-            raise InputError("The model's members read tables in their own way, so it predicts only from Python.")
-        if schema.names is None:
-            raise InputError("The model was fitted without column names, so no table can be matched to it.")
-        kinds = (_KIND_IN_FILES.get(kind, kind) for kind in schema.kinds)
-        return cls(dict(zip(schema.names, map(Form, kinds), strict=True)))
+    def from_json(cls, saved: dict[str, Any]) -> Self | None:
+        """None for a model that was saved from Python."""
+        if not (ours := saved.get(_KEY)):
+            return None
+        ours = ours | {key: saved[key] for key in _BESIDE_KEY if key in saved}
+        forms = {name: Form(*form) for name, form in ours["forms"].items()}
+        return cls(**ours | {"forms": forms, "target_form": (form := ours.get("target_form")) and Form(*form)})
+
+    def complete_hints(self, hints: Hints) -> Hints:
+        return replace(hints, encoding=hints.encoding or self.encoding, missing=(*self.missing, *hints.missing))
+
+
+def spelled(labels: Iterable[object], spellings: dict[str, str]) -> list[str]:
+    return [spellings.get(str(label), str(label)) for label in labels]

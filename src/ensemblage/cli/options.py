@@ -9,10 +9,11 @@ class Recipe(NamedTuple):
     family: str  # The estimator's name in `ensemblage`, less "Classifier" or "Regressor".
     size: str | None = None  # The parameter that --trees sets.
     out_of_bag: bool = False
+    groups: bool = False  # Whether fit takes them, and every printed score respects them.
 
 
 MODELS = {
-    "forest": Recipe("RandomForest", "n_estimators", out_of_bag=True),
+    "forest": Recipe("RandomForest", "n_estimators", out_of_bag=True, groups=True),
     "extra-trees": Recipe("ExtraTrees", "n_estimators"),
     "boosting": Recipe("HistGradientBoosting", "max_iter"),
     "adaboost": Recipe("AdaBoost", "n_estimators"),
@@ -43,6 +44,7 @@ class Hints:
     decimal: str | None = None
     dates: str | None = None
     missing: tuple[str, ...] = ()
+    sheet: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,16 @@ class Plan:
     trees: int | None = None
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    """What predict needs beyond a model and a table."""
+
+    keep: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    trust: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -68,3 +80,4 @@ class Search:
     trees: int = 100
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()

@@ -1,22 +1,24 @@
 """Write results: all of a file or none of it, and never over an input."""
 
-import csv
-import re
+import shutil
+import sys
 import tempfile
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ensemblage.cli.console import InputError, printable, results
+from ensemblage.cli.console import InputError, results
+from ensemblage.cli.csv_text import header_line, row_lines
 from ensemblage.storage.atomic import replacing
 
-_ROWS_AT_ONCE = 10_000
-_FORMULA = re.compile(r"\s*[-+=@]|\t")
-_HARMLESS = re.compile(r"[-+]+|[=@]|[-+][\d.,]+([eE][-+]?\d+)?%?")
+_CELLS_AT_ONCE = 2**18
+_HELD_IN_MEMORY = 2**23
+
+Writer = Callable[[pa.Table], None]
 
 
 def check_writable(path: Path, inputs: Iterable[Path]) -> None:
@@ -41,30 +43,47 @@ def is_parquet(path: Path | None) -> bool:
 
 
 def write_table(table: pa.Table, path: Path | None) -> None:
+    with writing(path) as write:
+        write(table)
+
+
+@contextmanager
+def writing(path: Path | None) -> Iterator[Writer]:
+    """Yield a function that takes the rows in batches. None of them appears unless the block ends without an error."""
     if path is None:
-        with results() as stream:
-            _write_csv(table, stream)
+        with tempfile.SpooledTemporaryFile(_HELD_IN_MEMORY, "w+", encoding="utf-8", newline="") as draft:
+            yield _csv_writer(draft, sys.stdout.isatty())
+            draft.seek(0)
+            with results() as stream:
+                shutil.copyfileobj(draft, stream)
     elif is_parquet(path):
-        with replacing(path) as draft, draft.open("wb") as file:
-            pq.write_table(table, file)  # DuckDB would rename one of probability_a and probability_A.
+        with replacing(path) as place, place.open("wb") as file, ExitStack() as closing:
+            yield _parquet_writer(file, closing)
     else:
-        with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as stream:
-            _write_csv(table, stream)
+        with replacing(path) as place, place.open("w", encoding="utf-8", newline="") as stream:
+            yield _csv_writer(stream, stream.isatty())
 
 
-def _write_csv(table: pa.Table, stream: TextIO) -> None:
-    @cache
-    def inert(text: str) -> str:
-        """Text that neither a spreadsheet nor a terminal will act on."""
-        text = text.replace("\r", "\n")  # The writer may leave it unquoted, which would start a row.
-        if _FORMULA.match(text) and not _HARMLESS.fullmatch(text):
-            text = "'" + text
-        return printable(text) if stream.isatty() else text
+def _csv_writer(stream: IO[str], for_terminal: bool) -> Writer:
+    has_header = False
 
-    def cells(column: pa.Array) -> Iterable[object]:
-        return map(inert, column.fill_null("").to_pylist()) if column.type == pa.string() else column.to_pylist()
+    def write(table: pa.Table) -> None:
+        nonlocal has_header
+        if not has_header:
+            has_header = bool(stream.write(header_line(table, for_terminal)))
+        step = 1 + _CELLS_AT_ONCE // table.num_columns
+        for first in range(0, len(table), step):
+            stream.write(row_lines(table[first : first + step], for_terminal))
 
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(inert, table.column_names))
-    for batch in table.to_batches(_ROWS_AT_ONCE):
-        writer.writerows(zip(*map(cells, batch.columns), strict=True))
+    return write
+
+
+def _parquet_writer(file: IO[bytes], closing: ExitStack) -> Writer:
+    writer = None  # DuckDB's would rename one of probability_a and probability_A.
+
+    def write(table: pa.Table) -> None:
+        nonlocal writer
+        writer = writer or closing.enter_context(pq.ParquetWriter(file, table.schema))
+        writer.write_table(table)
+
+    return write

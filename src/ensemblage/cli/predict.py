@@ -1,68 +1,113 @@
-"""`ensemblage predict`: a model and a table in, one answer for each row out."""
+"""`ensemblage predict`: a model and a table in, one answer for each row out, a batch at a time."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.base import is_classifier
 
-from ensemblage.cli.console import InputError, counted, listed, remark
-from ensemblage.cli.files import read_table
-from ensemblage.cli.forms import read_columns
-from ensemblage.cli.notes import Notes
-from ensemblage.cli.options import Hints
-from ensemblage.cli.output import check_writable, is_parquet, write_table
-from ensemblage.storage import load_with_notes
+from ensemblage.cli.account import Account
+from ensemblage.cli.console import listed, remark
+from ensemblage.cli.files import Batches, open_batches
+from ensemblage.cli.forms import Form, gather_evidence, read_columns, survey_column
+from ensemblage.cli.kept import after_kept, kept_columns
+from ensemblage.cli.options import Hints, Query
+from ensemblage.cli.output import check_writable, is_parquet, writing
+from ensemblage.cli.saved import SavedModel
+from ensemblage.cli.table import Table
+
+_ANSWERS_AT_ONCE = 2**20  # Short rows and many classes would make more of a batch than memory holds.
+_HEAVIER_BRANCH = "Such a row follows the heavier branch at each split on that column."
 
 
-def predict_file(model_path: Path, path: Path, out: Path | None, hints: Hints) -> None:
+@dataclass
+class _Tally:
+    """The rows whose answers rest on a rule, since training had nothing like them."""
+
+    rows: int = 0
+    columns: set[str] = field(default_factory=set)
+
+    def add(self, flags: dict[str, np.ndarray]) -> None:
+        if flagged := {name: rows for name, rows in flags.items() if rows.any()}:
+            self.rows += int(np.any(list(flagged.values()), axis=0).sum())
+            self.columns.update(flagged)
+
+
+def predict_file(model_path: Path, path: Path, out: Path | None, query: Query, hints: Hints, account: Account) -> None:
     if out:
         check_writable(out, inputs=[model_path, path])
     typed = is_parquet(out)
-    model, saved = load_with_notes(model_path)
-    if not hasattr(model, "predict"):
-        raise InputError(f"{model_path} holds a {type(model).__name__}, which makes no predictions.")
-    notes = Notes.recall(model, saved)
-    hints = replace(hints, encoding=hints.encoding or notes.encoding, missing=(*notes.missing, *hints.missing))
-    columns = read_columns(read_table(path, notes.forms, hints.encoding), notes.forms, hints)
-    X = pa.table({name: column.values for name, column in columns.items()})
-    _remark_on_novelties(model, X, notes)
-    write_table(_answers(model, X, notes, typed), out)
+    saved = SavedModel.open(model_path, query.trust, query.text)
+    hints, names = saved.notes.complete_hints(hints), list(saved.notes.forms)
+    step = 1 + _ANSWERS_AT_ONCE // (1 if saved.classes is None else len(saved.classes))
+    n_rows, gaps, unseen = 0, _Tally(), _Tally()
+    with open_batches(path, [*names, *query.keep], hints.encoding, hints.sheet) as batches, writing(out) as write:
+        for table, X in _read_batches(batches, dict(saved.notes.forms), hints):
+            gaps.add({name: X[name].is_null().to_numpy() for name in saved.notes.complete})
+            unseen.add(_unseen_categories(saved, X))
+            kept = kept_columns(table, query.keep)
+            for first in range(0, len(X), step):
+                rows = slice(first, first + step)
+                write(after_kept({name: cells[rows] for name, cells in kept.items()}, _answers(saved, X[rows], typed)))
+            n_rows += len(X)
+
+    for key, tally, what, rule in [
+        ("new_gaps", gaps, "a missing value in a column that was complete in training", _HEAVIER_BRANCH),
+        ("new_categories", unseen, "a category that training never saw", "It is treated as missing."),
+    ]:
+        template = "{rows:counted row} had " + what + " ({columns:listed}). " + rule
+        account.remark(key, template, rows=tally.rows, columns=[name for name in names if name in tally.columns])
+    if out:
+        account.tell("Saved", "predictions for {rows:counted row} in {path}", rows=n_rows, path=str(out))
 
 
-def _answers(model: Any, X: pa.Table, notes: Notes, typed: bool) -> pa.Table:
-    if not is_classifier(model) or model.n_outputs_ > 1:
-        predictions = model.predict(X)
+def _read_batches(batches: Batches, forms: dict[str, Form | None], hints: Hints) -> Iterator[tuple[Table, pa.Table]]:
+    """Each batch, and the model's columns of it, read as they would be with all other rows at hand."""
+    if unknown := [name for name, form in forms.items() if form is None]:
+        forms |= _infer_forms(batches, unknown, hints)
+    evidence = cache(lambda: gather_evidence(batches(), forms, hints))
+    for table in batches():
+        columns = read_columns(table, forms, hints, evidence)
+        yield table, pa.table({name: column.values for name, column in columns.items()})
+
+
+def _infer_forms(batches: Batches, names: list[str], hints: Hints) -> dict[str, Form]:
+    """For columns that only other libraries' members read. The first batch with values in one decides."""
+    forms = dict.fromkeys(names, Form("number"))
+    for table in batches():
+        surveys = {name: survey_column(table, name, None, hints) for name in names}
+        forms |= {name: Form(found.kind, unit=found.unit) for name, found in surveys.items() if found.kind != "empty"}
+        if not (names := [name for name, found in surveys.items() if found.kind == "empty"]):
+            break
+    if others := [name for name, form in forms.items() if form.kind != "number"]:
+        remark(f"The model file does not say what {listed(others)} held, so they are read as they look.")
+    return forms
+
+
+def _answers(saved: SavedModel, X: pa.Table, typed: bool) -> pa.Table:
+    model, frame = saved.model, saved.frame(X)
+    if (classes := saved.classes) is None:
+        predictions = model.predict(frame)
         if predictions.ndim == 1:
             return pa.table({"prediction": predictions})
         return pa.table({f"prediction_{output}": values for output, values in enumerate(predictions.T, 1)})
-    labels = [notes.spellings.get(str(label), str(label)) for label in model.classes_]
-    probabilities = model.predict_proba(X)
-    predictions = pa.array(model.classes_ if typed else labels).take(probabilities.argmax(axis=1))
-    by_label = {f"probability_{label}": own for label, own in zip(labels, probabilities.T, strict=True)}
-    return pa.table({"prediction": predictions} | by_label)
+    labels, by_label = saved.labels, {}
+    if hasattr(model, "predict_proba"):
+        probabilities = model.predict_proba(frame)
+        by_label = {f"probability_{label}": own for label, own in zip(labels, probabilities.T, strict=True)}
+    if by_label and hasattr(model, "schema_"):
+        winners = probabilities.argmax(axis=1)  # Our trees promise as much, which spares a second walk.
+    else:
+        winners = classes.searchsorted(model.predict(frame))
+    return pa.table({"prediction": pa.array(classes if typed else labels).take(winners)} | by_label)
 
 
-def _remark_on_novelties(model: Any, X: pa.Table, notes: Notes) -> None:
-    """Count the rows whose answers rest on a rule, since training had nothing like them."""
-    absent = {name: X[name].is_null().to_numpy() for name in X.column_names}
-    _remark_on_rows(
-        {name: absent[name] for name in notes.complete},
-        "a missing value in a column that was complete in training",
-        "Such a row follows the heavier branch at each split on that column.",
-    )
-    if model.schema_.levels:
-        unusable = np.isnan(model.schema_.convert(X, type(model).__name__))
-        _remark_on_rows(
-            {name: unusable[:, position] & ~absent[name] for position, name in enumerate(X.column_names)},
-            "a category that training never saw",
-            "It is treated as missing.",
-        )
-
-
-def _remark_on_rows(flags: dict[str, np.ndarray], what: str, rule: str) -> None:
-    if flagged := {name: rows for name, rows in flags.items() if rows.any()}:
-        rows = int(np.any(list(flagged.values()), axis=0).sum())
-        remark(f"{counted(rows, 'row')} had {what} ({listed(list(flagged))}). {rule}")
+def _unseen_categories(saved: SavedModel, X: pa.Table) -> dict[str, np.ndarray]:
+    if not (schema := getattr(saved.model, "schema_", None)) or not schema.levels:
+        return {}
+    numbers = schema.convert(X, type(saved.model).__name__)
+    return {
+        X.column_names[index]: np.isnan(numbers[:, index]) & X[index].is_valid().to_numpy() for index in schema.levels
+    }

@@ -5,7 +5,7 @@ Each reader maps an array of text to an array of values, with null for what it c
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ TYPES = {
     "boolean": pa.bool_(),
     "date": pa.timestamp("us"),
     "time": pa.time64("us"),
+    "duration": pa.duration("us"),  # Never inferred: only a model from Python has it.
     "text": pa.string(),
 }
 
@@ -24,14 +25,23 @@ BLANKS = ["", "?", "n/a", "#n/a", "<na>", "\\n"]
 MISSING_WORDS = ["na", "n.a.", "nan", "-nan", "nat", "none", "null", "-", "--", "\N{EN DASH}", "."]
 
 UNIT = re.compile(r"[-+(]?([$€£¥₹]) ?[-\d.,' ]+\)?|[-+]?[\d.,' ]*\d(?: ?([%$€£¥₹])| ([^\W\d][^\s\d]*|°[CF]))")
+# What a person takes for a number, such as <5, 3+ or 12 kg. Ranges, dates and names with digits are not.
+NUMBER_LIKE = r"^[-+\x{2212}(<>=~≈≤≥'$€£¥₹ ]*[.,]?\p{Nd}[\p{Nd}.,' \x{A0}\x{202F}]*([eE][-+]?\d+)?[^\p{Nd}]{0,4}$"
 
 _CLOCK = r"(\d\d?)[:.](\d\d)(?:[:.](\d\d)(?:[.,](\d+))?)? ?([AaPp][Mm])? ?(Z|UTC|[-+]\d\d(?::?\d\d)?)?"
 _TIME = re.compile(_CLOCK)
 _DATE = re.compile(
     r"(\d{4}|\d\d?|[A-Za-z]{3,9})[-/. ]+(\d\d?|[A-Za-z]{3,9})[-/., ]+(\d{4}|\d\d?)" + f"(?:(?:T|,? +)({_CLOCK}))?"
 )
+_DURATION = re.compile(r"(?:(-?\d{1,6}) days?,? ?\+?)?(?:(\d{1,6}):(\d\d):)?(\d{1,11}(?:\.\d+)?)?")
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:length]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for length in (3, 4, None)}
+
+
+def in_half_width(text: str) -> str:
+    """With ASCII for the wide digits and signs of East Asian keyboards. NFKC would also make 102 of 10²."""
+    return text.translate(_HALF_WIDTH)
 
 
 def read_numbers(texts: pa.Array, decimal: str, thousands: str) -> pa.Array:
@@ -59,7 +69,13 @@ def read_times(texts: pa.Array) -> pa.Array:
     return _read_each(texts, r"(\d\d?:|\d\d\.\d\d\.)\d\d.*", _parse_time, TYPES["time"])
 
 
+def read_durations(texts: pa.Array) -> pa.Array:
+    """As Python and pandas write them, such as 2 days 03:00:00, or as seconds."""
+    return _read_each(texts, _DURATION.pattern, _parse_microseconds, pa.int64()).cast(TYPES["duration"])
+
+
 def read_dates(texts: pa.Array, day_first: bool) -> pa.Array:
+    texts = pc.replace_substring_regex(texts, r"^(\d{4})年 ?(\d\d?)月 ?(\d\d?)日", r"\1-\2-\3")
     return _read_each(texts, _DATE.pattern, partial(_parse_date, day_first=day_first), TYPES["date"])
 
 
@@ -75,6 +91,7 @@ READERS: dict[str, dict[str, Callable[[pa.Array], pa.Array]]] = {
         "month-first": partial(read_dates, day_first=False),
     },
     "time": {"": read_times},
+    "duration": {"": read_durations},
 }
 
 
@@ -100,6 +117,11 @@ def _parse_time(text: str) -> time:
     hour, minute, second, fraction, half, zone = _groups(_TIME, text)
     hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
     return time.fromisoformat(f"{hours:02}:{minute}:{second or '00'}.{fraction or 0}{zone.replace('UTC', 'Z')}")
+
+
+def _parse_microseconds(text: str) -> int:
+    days, hours, minutes, seconds = (float(part or 0) for part in _groups(_DURATION, text))
+    return timedelta(days, seconds, hours=hours, minutes=minutes) // timedelta.resolution
 
 
 def _parse_date(text: str, day_first: bool) -> datetime:

@@ -25,17 +25,24 @@ def check_width(source: str, columns: int) -> None:
 
 @dataclass
 class Table:
+    """All of a file's rows, or a batch of them."""
+
     source: str
     names: list[str]
     columns: list[pa.ChunkedArray]
     locate: Callable[[int], str]  # From a row's index to where the user will find it, such as "line 7".
     separator: str | None = None  # None for Parquet, whose columns come with types.
+    encoding: str | None = None
+    stored_numbers: list[pa.Array] | None = None  # For a sheet, by column: the texts that stand for real numbers.
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
 
     def __getitem__(self, name: str) -> pa.ChunkedArray:
         return self.columns[self._position(name)]
+
+    def numbers_stored_in(self, name: str) -> pa.Array | None:
+        return self.stored_numbers and self.stored_numbers[self._position(name)]
 
     def find(self, name: str) -> str:
         """The file's own spelling of a column name."""

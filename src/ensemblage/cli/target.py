@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 from ensemblage.cli.console import InputError, quoted
 from ensemblage.cli.forms import Column
 from ensemblage.cli.options import Task
+from ensemblage.cli.saved import SavedModel
 from ensemblage.cli.spellings import READERS
+from ensemblage.cli.survey import survey
 from ensemblage.cli.table import Table
 
 _MOST_NUMBERED_CLASSES = 20
@@ -24,9 +26,7 @@ class Target(NamedTuple):
 
 
 def read_target(table: Table, name: str, column: Column, task: Task | None) -> Target:
-    known, values, kind = column.values.is_valid(), column.values.drop_null(), column.form.kind
-    if not len(values):
-        raise InputError(f"{table.source}: the target {quoted(name)} has no values.")
+    known, values, kind = _known_rows(table, name, column), column.values.drop_null(), column.form.kind
     if kind != "number" and task is Task.REGRESSION:
         words = pc.and_(known, READERS["number"]["point"](column.values.cast(pa.string())).is_null())
         culprit = table.cite(name, pc.index(words if words.true_count else known, True).as_py())
@@ -56,3 +56,22 @@ def read_target(table: Table, name: str, column: Column, task: Task | None) -> T
         labels = np.array(written, dtype=object)
     spellings = {str(label): cell for label, cell in zip(labels, written, strict=True) if str(label) != cell}
     return Target(name, task, known, labels[label_of_row], spellings)
+
+
+def recall_target(table: Table, name: str, column: Column, saved: SavedModel) -> Target:
+    """The target of a model that has been fitted, whose classes this file may spell in another way."""
+    known, values = _known_rows(table, name, column), column.values.drop_null()
+    if (classes := saved.classes) is None:
+        return Target(name, Task.REGRESSION, known, values.to_numpy(), {})
+    form = saved.target_form
+    found = survey(pa.chunked_array([saved.labels]), form.kind, form.unit)
+    places = pc.index_in(column.values, found.by_row(found.values(form.convention)))
+    if (new := pc.and_(known, places.is_null())).true_count:
+        raise InputError(f"{table.cite(name, pc.index(new, True).as_py())} is a class that training never saw.")
+    return Target(name, Task.CLASSIFICATION, known, classes[places.drop_null().to_numpy()], saved.notes.spellings)
+
+
+def _known_rows(table: Table, name: str, column: Column) -> pa.BooleanArray:
+    if column.values.null_count == len(column.values):
+        raise InputError(f"{table.source}: the target {quoted(name)} has no values.")
+    return column.values.is_valid()
