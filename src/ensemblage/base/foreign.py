@@ -15,7 +15,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ensemblage.base.parameters import Allowed
-from ensemblage.columns import Schema
+from ensemblage.columns import Encoded, Schema
 from ensemblage.columns.names import Names, plain_names
 from ensemblage.columns.opening import is_instance, open_table
 
@@ -82,7 +82,7 @@ def _library(X: Any) -> str | None:
 
 def with_rows(X: Any) -> Any:
     """`X` in the nearest form that rows can be taken from. Members may also read texts or images."""
-    if _library(X):
+    if _library(X) or type(X) is Encoded:
         return X
     if sparse.issparse(X):
         return X if X.format in ("csr", "csc") else X.tocsr()

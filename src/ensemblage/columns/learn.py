@@ -9,7 +9,7 @@ from ensemblage.columns.levels import learn_levels
 from ensemblage.columns.matrix import Matrix, empty_columns
 from ensemblage.columns.names import column_mask, plain_names
 from ensemblage.columns.opening import open_table
-from ensemblage.columns.schema import Schema, column_reader
+from ensemblage.columns.schema import Encoded, Schema, column_reader
 from ensemblage.columns.table import assemble
 
 
@@ -29,6 +29,8 @@ def learn_schema(
     categories : positions, names or a mask, optional
         Columns to read as categories whatever they hold. Their negative numbers are missing.
     """
+    if type(X) is Encoded:
+        return X.schema, X.matrix if rows is None else X.matrix[rows]
     table = open_table(X)
     if rows is not None and len(rows) == 0:
         raise ValueError("X has no rows to learn from: every sample weight is zero.")

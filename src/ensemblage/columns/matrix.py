@@ -55,6 +55,12 @@ def _checked(X: Any) -> Any:
     return matrix
 
 
+def dense_columns(matrix: Matrix, columns: Any) -> np.ndarray:
+    """A new float64 array of a few columns."""
+    taken = matrix[:, columns]
+    return taken.astype(np.float64, copy=False) if isinstance(taken, np.ndarray) else taken.toarray()
+
+
 def replace_columns(matrix: sparse.csr_array, columns: dict[int, np.ndarray]) -> sparse.csr_array:
     kept = matrix.copy()
     kept.data[np.isin(kept.indices, list(columns))] = 0

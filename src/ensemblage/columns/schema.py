@@ -65,6 +65,10 @@ class Schema:
 
     def convert(self, X: Any, owner: str) -> Matrix:
         """Read a table as the fitted one was read. `owner` names the estimator in messages."""
+        if type(X) is Encoded:
+            if X.schema is not self and X.schema != self:
+                raise ValueError(f"X was read with another schema than that of {owner}.")
+            return X.matrix
         table = self.align(open_table(X), owner)
         if self._only_empties and not table.non_numeric():
             matrix = table.numbers()  # if they are still empty, the table need not be copied
@@ -170,6 +174,28 @@ class Schema:
     def _is_keyed(self, index: Names) -> bool:
         """Whether a Series' index names columns, as default labels do only if ours are integers too."""
         return not are_positions(index) or any(isinstance(name, int) for name in self.names or ())
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A table that has been read. Our estimators take it as it is, so that many of them can share one reading."""
+
+    schema: Schema
+    matrix: Matrix
+
+    @classmethod
+    def of_numbers(cls, matrix: Matrix, level_counts: np.ndarray) -> "Encoded":
+        """Without names. The columns that have levels hold their numbers."""
+        counts = {int(column): int(level_counts[column]) for column in np.flatnonzero(level_counts)}
+        special = tuple((column, "category", tuple(range(count))) for column, count in counts.items())
+        return cls(Schema(matrix.shape[1], None, special), matrix)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.matrix.shape
+
+    def __getitem__(self, rows: Any) -> "Encoded":
+        return Encoded(self.schema, self.matrix[rows])
 
 
 def column_reader(kind: str, levels: tuple[Level, ...]) -> Reader:
