@@ -33,6 +33,7 @@ if TYPE_CHECKING:
         VotingClassifier,
         VotingRegressor,
     )
+    from ensemblage.pool import Pool
     from ensemblage.storage import ModelFileError, load, save
 
 __version__ = "0.1.0"
@@ -54,6 +55,7 @@ __all__ = [
     "ModelFileError",
     "MultiResponseLinearRegression",
     "OutputCodeClassifier",
+    "Pool",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "RandomTreesEmbedding",
@@ -67,7 +69,7 @@ __all__ = [
 ]
 
 _MODULES = ("combine", "dask", "diversity", "export", "perturb", "plot")
-_HOMES = ("forests", "boosting", "meta", "storage")
+_HOMES = ("forests", "boosting", "meta", "pool", "storage")
 
 
 def __getattr__(name: str) -> Any:

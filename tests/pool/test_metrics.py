@@ -24,7 +24,9 @@ def sample(seed, name, n_classes=3, n_rows=90):
     rng = np.random.default_rng(seed)
     weights, y = rng.uniform(0.1, 1, n_rows), np.arange(n_rows) % n_classes
     if METRICS[name].for_classes:
-        predictions = softmax(np.eye(n_classes)[y] + rng.normal(size=(n_rows // 3, n_classes)).repeat(3, axis=0), axis=1)
+        predictions = softmax(
+            np.eye(n_classes)[y] + rng.normal(size=(n_rows // 3, n_classes)).repeat(3, axis=0), axis=1
+        )
         return predictions, y, weights / weights.sum()
     return y + rng.normal(size=n_rows), y.astype(float), weights / weights.sum()
 

@@ -25,6 +25,8 @@ from sklearn.svm import SVC
 import ensemblage as en
 from ensemblage import Pool
 
+pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
+
 X, SIGNAL = numbers(400)
 LABELS = np.array(["low", "mid", "high"])[np.digitize(SIGNAL, [-0.6, 0.6])]
 FOR_CLASSES = ["greedy", "optimal", "average", "plurality", "stacking", "logistic", "best"]
@@ -170,7 +172,7 @@ class TestHonesty:
             y = np.random.default_rng(seed).integers(2, size=400)
             comparison = Pool(classifiers(), metric=metric).fit(X, y).compare(["greedy"])
             assert not comparison.verdict.beats_baseline
-            assert "no gain over the baseline" in repr(comparison)
+            assert "no gain over the baseline" in comparison.summary
 
     def test_a_combiner_cannot_fit_noise(self):
         rng = np.random.default_rng(0)

@@ -57,7 +57,7 @@ class Verdict(NamedTuple):
         opening = f"{expected} ({CONFIDENCE:.0%} interval {low} to {high}), against {baseline} for a constant answer."
         if not self.beats_baseline:
             return f"{opening} That is no gain over the baseline: nothing here shows that the target can be predicted."
-        rival = f"the best single member, {self.best_member} ({best})"
+        rival = f"the best single member in hindsight, {self.best_member} ({best})"
         if self.beats_best_member:
             return f"{opening} It is better than {rival}, by more than chance explains."
         if self.over_best_member[2] < 0:
