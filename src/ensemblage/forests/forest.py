@@ -56,6 +56,7 @@ class Forest(Insights, ManyTrees, DeepTrees):
 
     _splitter: ClassVar[str]
     estimator_params: ClassVar[tuple[str, ...]] = ("criterion", *SHAPE_PARAMETERS)
+    __metadata_request__fit: ClassVar = {"groups": False}  # Routed groups may be meant for a splitter alone.
 
     def _allowed_parameters(self) -> dict[str, may_be.Allowed]:
         return {
