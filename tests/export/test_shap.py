@@ -214,8 +214,11 @@ def test_sets_too_many_for_thresholds_are_still_explained():
 
 def test_a_tree_too_large_for_a_background_is_refused():
     X, y = numbers(17_000)
+    model = en.DecisionTreeRegressor().fit(X, y)
     with pytest.raises(ValueError, match="33,999 nodes"):
-        export.explain(en.DecisionTreeRegressor().fit(X, y), X[:1], X[:2])
+        export.explain(model, X[:1], X[:2])
+    with pytest.warns(UserWarning, match="Pass no background rows"):
+        assert_adds_up(by_dict(model, X[:2]), y[:2])
 
 
 @pytest.mark.parametrize("estimator", [en.AdaBoostRegressor(), en.OutputCodeClassifier(), en.RandomTreesEmbedding(2)])

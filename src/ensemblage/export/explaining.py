@@ -13,7 +13,7 @@ from ensemblage.engine.table import NODES
 from ensemblage.export.arrays import dense_matrix, nodes_of
 from ensemblage.export.description import describe
 from ensemblage.export.level_ranges import Plain
-from ensemblage.export.shap import MOST_NODES, Terms, each_tree_of, terms_of, threshold_trees, tree_dict
+from ensemblage.export.shap import Terms, background_trouble, each_tree_of, terms_of, threshold_trees, tree_dict
 from ensemblage.export.trees import Trees
 
 
@@ -58,7 +58,7 @@ def _cells(schema: Schema, X: Any) -> np.ndarray:
 
 def _values(explainer: Any, matrix: np.ndarray) -> np.ndarray:
     """By row, column and output."""
-    return explainer.shap_values(matrix, check_additivity=False).reshape(*matrix.shape, -1)
+    return explainer.shap_values(matrix).reshape(*matrix.shape, -1)
 
 
 def _by_paths(shap: Any, trees: Trees, terms: Terms, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -107,9 +107,8 @@ def _by_background(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Here shap rounds thresholds and leaves to float32, so it is given ranks, and leaves that are centred."""
     dicts = [dict(tree) for tree in threshold_trees(trees, terms, np.arange(matrix.shape[1]))]
-    if (size := max(len(tree["features"]) for tree in dicts)) > MOST_NODES:
-        found = f"{trees.name} has a tree of {size:,} nodes"
-        raise ValueError(f"{found}, and with background rows shap takes at most {MOST_NODES:,}. Leave them out.")
+    if trouble := background_trouble(trees.name, dicts):
+        raise ValueError(trouble)
     cells, start = np.vstack([matrix, background]), terms.start.copy()
     ladders = [np.unique(column) for column in cells.T]  # NaN comes last.
     for tree in dicts:

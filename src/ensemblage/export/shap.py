@@ -1,5 +1,6 @@
 """Export to the dict that `shap.TreeExplainer` takes."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ensemblage.export.description import Description, Part, describe
 from ensemblage.export.level_ranges import Plain, as_thresholds
 from ensemblage.export.trees import Trees
 
-MOST_NODES = 2**15 - 1  # Given background rows, shap numbers a tree's nodes with 16 bits.
+_MOST_NODES = 2**15 - 1  # Given background rows, shap numbers a tree's nodes with 16 bits.
 _MOST_GROWTH = 4  # Of a tree that thresholds take beyond that.
 _LEAST_WEIGHT = 2.0**-60  # Of a tree's heaviest leaf. shap divides by products of shares of weight.
 
@@ -53,7 +54,15 @@ def to_shap(model: Any) -> dict[str, Any]:
         terms = terms_of(whole, part)
         dicts += threshold_trees(part.trees, terms, part.positions)
         start = start + terms.start
+    if trouble := background_trouble(whole.name, dicts):
+        warnings.warn(trouble, stacklevel=2)
     return {"trees": dicts, "base_offset": start, **_meaning(whole.parts[0].trees)}
+
+
+def background_trouble(name: str, dicts: list[dict[str, np.ndarray]]) -> str | None:
+    if (size := max(len(tree["features"]) for tree in dicts)) <= _MOST_NODES:
+        return None
+    return f"{name} gives shap a tree of {size:,} nodes. Pass no background rows: with them it takes {_MOST_NODES:,}."
 
 
 def _check_levels(whole: Description, part: Part) -> None:
@@ -126,7 +135,7 @@ def each_tree_of(trees: Trees, terms: Terms) -> Iterator[tuple[Nodes, np.ndarray
 def threshold_trees(trees: Trees, terms: Terms, positions: np.ndarray) -> Iterator[dict[str, np.ndarray]]:
     level_counts = trees.schema.level_counts
     for nodes, weights, values in each_tree_of(trees, terms):
-        most_nodes = max(MOST_NODES, _MOST_GROWTH * len(weights))
+        most_nodes = max(_MOST_NODES, _MOST_GROWTH * len(weights))
         if (plain := as_thresholds(nodes, weights, level_counts, most_nodes)) is None:
             labels = ", ".join(map(trees.schema.label, np.unique(nodes.columns[nodes.on_categories])[:5]))
             raise ValueError(
