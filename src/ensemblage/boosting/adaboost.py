@@ -26,7 +26,7 @@ from ensemblage.boosting.adaboost_rounds import (
 )
 from ensemblage.forests.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-_LEAST_PROBABILITY = 2.0**-52  # Keeps logarithms finite.
+LEAST_PROBABILITY = 2.0**-52  # Keeps logarithms finite.
 
 
 def vote_scales(weights: np.ndarray, errors: np.ndarray, n_classes: int) -> np.ndarray:
@@ -88,7 +88,7 @@ class AdaBoostClassifier(ClassifierMixin, AdaBoost):
             return np.ones_like(votes)
         shares, scale = votes / self._totals[stage], self._scales[stage]
         soft = expit(scale * (2 * shares - 1)) if self.n_classes_ == 2 else softmax(scale * shares, axis=1)
-        return self._classes.probabilities(soft.clip(_LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY), 1)[0]
+        return self._classes.probabilities(soft.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY), 1)[0]
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the most votes. A tie goes to the class that weighed more in training."""

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ensemblage.base.classes import Classes
-from ensemblage.boosting.adaboost import _LEAST_PROBABILITY
+from ensemblage.boosting.adaboost import LEAST_PROBABILITY
 from ensemblage.export.onnx_graph import Graph, Output
 from ensemblage.export.trees import Trees
-from ensemblage.forests.isolation_scores import _usual_total, scores_of
+from ensemblage.forests.isolation_scores import scores_of, usual_total
 
 
 class Verdict(NamedTuple):
@@ -52,7 +52,7 @@ def verdicts(graph: Graph, trees: Trees, classes: Classes, sums: str) -> list[Ve
     if trees.link in ("logit", "codes"):
         shares = _softmax(graph, shares, trees.scale / (1 + has_one_score))  # -s is 2s from s.
     elif trees.link == "votes" and classes.count > 1:
-        shares = graph.add("Clip", _softmax(graph, shares, trees.scale), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+        shares = graph.add("Clip", _softmax(graph, shares, trees.scale), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
     return [verdict(graph, merits, shares, places) for places in classes.places]
 
 
@@ -72,7 +72,7 @@ def verdict(graph: Graph, merits: str, shares: str, places: np.ndarray) -> Verdi
 
 
 def anomalies(graph: Graph, trees: Trees, sums: str) -> dict[str, Output]:
-    lengths, usual = graph.add("Squeeze", sums, [1]), _usual_total(trees.table)
+    lengths, usual = graph.add("Squeeze", sums, [1]), usual_total(trees.table)
     power = graph.add("Div", lengths, -usual) if usual else graph.add("Sub", graph.add("Mul", lengths, 0.0), 1.0)
     is_flagged = graph.add("Less", lengths, _least_ordinary(trees))
     return {

@@ -15,13 +15,13 @@ _ORDINARY, _SUSPECT, _PLAIN = 0.501, 0.6, 0.62  # Scores. Rows that cannot be to
 _FEW = 0.03
 
 
-def _usual_total(table: NodeTable) -> float:
+def usual_total(table: NodeTable) -> float:
     return float(table.impurity[table.starts[:-1, NODES]].sum())
 
 
 def scores_of(total_lengths: np.ndarray, table: NodeTable) -> np.ndarray:
     """From each row's path lengths, summed over the trees. Trees of one row can tell nothing, and give 0.5."""
-    usual = _usual_total(table)
+    usual = usual_total(table)
     return np.exp2(total_lengths / -usual) if usual else np.full(len(total_lengths), 0.5)
 
 
@@ -34,7 +34,7 @@ def savings_by_node(table: NodeTable, n_columns: int) -> sparse.csr_array:
     parents, n_nodes = np.flatnonzero(offsets).repeat(2), len(offsets)
     children = parents + offsets[parents] + np.arange(len(parents)) % 2
     fall = table.impurity[parents] - table.impurity[children]
-    by_step = (fall - (fall > 0)) / (_usual_total(table) or 1)
+    by_step = (fall - (fall > 0)) / (usual_total(table) or 1)
     savings = sparse.csr_array((by_step, (children, split_columns(table)[parents])), (n_nodes, n_columns))
     ancestors = sparse.csr_array((np.ones(len(parents)), (children, parents)), (n_nodes, n_nodes))
     while ancestors.nnz:  # Each round doubles the steps that are summed.
