@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
 import ensemblage as en
 
@@ -13,6 +13,19 @@ TREES_AND_FORESTS = [
     en.RandomForestRegressor(10, random_state=0),
     en.ExtraTreesClassifier(10, random_state=0),
     en.ExtraTreesRegressor(10, random_state=0),
+]
+
+
+def members(task):
+    forest, tree = getattr(en, f"RandomForest{task}"), getattr(en, f"DecisionTree{task}")
+    return [("forest", forest(10, max_features=1.0, random_state=0)), ("tree", tree(random_state=0))]
+
+
+PANELS = [
+    en.VotingClassifier(members("Classifier"), voting="soft", weights=[2**0.5, 1]),  # Weights that leave no ties.
+    en.VotingRegressor(members("Regressor")),
+    en.StackingClassifier(members("Classifier")),
+    en.StackingRegressor(members("Regressor")),
 ]
 ESTIMATORS = [
     *TREES_AND_FORESTS,
@@ -25,8 +38,14 @@ ESTIMATORS = [
     en.BaggingClassifier(random_state=0),
     en.BaggingRegressor(random_state=0),
     en.OutputCodeClassifier(random_state=0),
+    *PANELS,
 ]
 WITHOUT_TARGET = [en.IsolationForest(10, random_state=0), en.RandomTreesEmbedding(10, random_state=0)]
+
+
+def with_defaults(estimator):
+    """Named members have no default."""
+    return type(estimator)(clone(estimator).estimators) if hasattr(estimator, "estimators") else type(estimator)()
 
 
 def target(estimator, signal, n_classes=3):

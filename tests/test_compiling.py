@@ -16,7 +16,10 @@ for model in ESTIMATORS + WITHOUT_TARGET:
         (getattr(model, "decision_path", None) or model.predict)(table)
         joblib.dump(model, "model.pickle")
         answers(joblib.load("model.pickle", mmap_mode="r"), table)
-        model.feature_importances_
+        getattr(model, "feature_importances_", None)
+
+for labels in (np.eye(3, dtype=int), np.eye(3, dtype=np.uint8).T, [["a"], ["b"]]):
+    ensemblage.combine.plurality_vote(labels)
 
 for table in (X, np.asfortranarray(X, np.float32), thin, mixed()[0]):
     forest = ensemblage.RandomForestRegressor(10).fit(table, signal)

@@ -4,7 +4,19 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from ensemblage import AdaBoostClassifier, AdaBoostRegressor, BaggingClassifier, BaggingRegressor, OutputCodeClassifier
+from ensemblage import (
+    AdaBoostClassifier,
+    AdaBoostRegressor,
+    BaggingClassifier,
+    BaggingRegressor,
+    MultiResponseLinearRegression,
+    OutputCodeClassifier,
+    StackingClassifier,
+    StackingRegressor,
+    VotingClassifier,
+    VotingRegressor,
+)
+from ensemblage.meta.least_squares import NonNegativeRegression
 
 AROUND_OTHERS = [
     AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=3),
@@ -12,14 +24,23 @@ AROUND_OTHERS = [
     BaggingClassifier(GaussianNB(), 3),
     BaggingRegressor(Ridge(), 3),
     OutputCodeClassifier(LogisticRegression()),
+    VotingClassifier([("linear", LogisticRegression()), ("bayes", GaussianNB())]),
+    VotingRegressor([("light", Ridge()), ("heavy", Ridge(100))], weights="optimal"),
+    StackingClassifier([("linear", LogisticRegression())], stack_method="predict_log_proba"),
+    StackingRegressor([("linear", Ridge())], passthrough=True),
+    MultiResponseLinearRegression(),
+    NonNegativeRegression(),
 ]
 
 
 def expected_failures(estimator):
-    if estimator.get_params().get("bootstrap") or isinstance(estimator, AdaBoostRegressor):
+    parameters = estimator.get_params()
+    if parameters.get("bootstrap") or parameters.get("forest__bootstrap") or isinstance(estimator, AdaBoostRegressor):
         reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
     elif isinstance(getattr(estimator, "estimator", None), DecisionTreeClassifier):
         reason = "In scikit-learn's trees, the rounding of the weights settles ties between splits."
+    elif parameters.get("passthrough"):
+        reason = "RidgeCV leaves out one row at a time, whatever its weight."
     elif hasattr(estimator, "contamination"):
         reason = "Weights are chances to be drawn, whereas repeats enlarge the sample, as in scikit-learn."
     else:

@@ -19,7 +19,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
+from catalogue import ESTIMATORS, PANELS, WITHOUT_TARGET, answers, mixed, numbers, target, with_defaults
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -52,12 +52,16 @@ def grows_deep(estimator):
 
 
 def reached(model, predictions):
-    """A gradient booster only nears its target, by a tenth of the way in each round."""
+    """A gradient booster only nears its target, a tenth of the way each round. A stack shrinks towards the mean."""
+    if isinstance(model, ensemblage.StackingRegressor):
+        return predictions.round()
     return predictions.round(3) if "subsample" in model.get_params() and not is_classifier(model) else predictions
 
 
 def set_known(model, **parameters):
-    """Set those of the parameters that the model has."""
+    """Set those of the parameters that the model has, or that its named members have."""
+    for _, member in model.get_params().get("estimators", ()):
+        set_known(member, **parameters)
     return model.set_params(**{name: value for name, value in parameters.items() if name in model.get_params()})
 
 
@@ -119,7 +123,7 @@ class TestTablesAsTheyAre:
     def test_missing_against_present_always_splits(self, model):
         X, y = np.array([[7.0]] * 4 + [[np.nan]] * 4), np.array([0] * 4 + [1] * 4)
         for seed in range(20):
-            assert_array_equal(model.set_params(random_state=seed).fit(X, y).predict(X).round(), y)
+            assert_array_equal(set_known(model, random_state=seed).fit(X, y).predict(X).round(), y)
 
     @each()
     def test_a_value_that_was_never_missing_follows_the_heavier_side(self, model):
@@ -244,7 +248,8 @@ class TestASeedFixesTheResult:
     @having("n_jobs")
     def test_for_any_number_of_threads(self, model):
         X, signal = mixed(5000)
-        results = [answers(fit(model.set_params(n_jobs=n_jobs), X, signal), X) for n_jobs in (1, 2, 5)]
+        with joblib.parallel_config("threading" if hasattr(model, "estimators") else "loky"):  # Quicker to start.
+            results = [answers(fit(model.set_params(n_jobs=n_jobs), X, signal), X) for n_jobs in (1, 2, 5)]
         assert_array_equal(results[0], results[1])
         assert_array_equal(results[0], results[2])
 
@@ -264,6 +269,13 @@ class TestASeedFixesTheResult:
         for copy in (ensemblage.load(tmp_path / "model"), pickle.loads(pickle.dumps(fitted))):
             assert_array_equal(answers(copy, X), answers(fitted, X))
             assert repr(copy.get_params()) == repr(fitted.get_params())  # Estimators have no equality.
+
+
+def near_copies():
+    """Five rows for each of 80 subjects, whose labels are random."""
+    rng, subjects = np.random.default_rng(0), np.tile(np.arange(80), 5)
+    X = rng.normal(size=(80, 6))[subjects] + rng.normal(size=(400, 6)) / 100
+    return X, rng.integers(2, size=80)[subjects], subjects
 
 
 class TestEstimatesAreHonest:
@@ -287,14 +299,24 @@ class TestEstimatesAreHonest:
 
     @having("oob_score")
     def test_groups_are_respected(self, model):
-        rng, subjects = np.random.default_rng(0), np.repeat(np.arange(80), 5)
-        X, y = (
-            rng.normal(size=(80, 6))[subjects] + rng.normal(size=(400, 6)) / 100,
-            rng.integers(2, size=80)[subjects],
-        )
+        X, y, subjects = near_copies()
         model.set_params(n_estimators=50, bootstrap=True, oob_score=True)
         assert model.fit(X, y).oob_score_ > 0.9
         assert model.fit(X, y, groups=subjects.astype(str)).oob_score_ < (0.65 if is_classifier(model) else 0.1)
+
+    @each(among=PANELS)
+    def test_folds_respect_groups(self, model):
+        X, y, subjects = near_copies()
+        set_known(model, weights="optimal", cv=5)
+
+        def error(**groups):
+            model.fit(X, y, **groups)
+            unseen = getattr(model, "oof_predictions_", None)
+            tree = unseen[:, 1] if unseen is not None else model.oof_by_member_[1].reshape(len(y), -1)[:, -1]
+            return np.mean(tree.round() != y)
+
+        assert error() < 0.1
+        assert 0.35 < error(groups=subjects) < 0.65
 
     @having("oob_score")
     def test_no_estimate_after_a_warm_start_on_other_rows(self, model):
@@ -312,7 +334,13 @@ OTHER_VALUES = {
     "code": "sparse",
     "code_size": 0.5,
     "criterion": lambda model: "entropy" if is_classifier(model) else "absolute_error",
+    "cv": 3,
     "decoding": "hamming",
+    "estimators": lambda model: model.estimators[::-1] if model.get_params().get("weights") else model.estimators[1:],
+    "final_estimator": lambda model: model.estimators[0][1],
+    "passthrough": True,
+    "stack_method": "predict",
+    "weights": [1, 9],
     "estimator": lambda model: type(model.fit([[0], [1]], [0, 1]).estimator_)(max_depth=2),
     "learning_rate": 0.5,
     "loss": lambda model: "exponential" if is_classifier(model) else "huber" if hasattr(model, "tol") else "square",
@@ -345,13 +373,15 @@ OTHER_VALUES = {
     "random_state": 1,
     "splitter": "random",
 }
-# What a gradient booster must be told before these have anything to act on.
+# What a model must be told before these have anything to act on.
 STOPPING = {"early_stopping": True, "n_iter_no_change": 5}
 NEEDS = {
     **dict.fromkeys(("n_iter_no_change", "random_state", "scoring", "tol", "validation_fraction"), STOPPING),
     **{name: {"loss": "quantile", name: 0.5} for name in ("alpha", "quantile")},
+    "cv": {"weights": "optimal", "forest__n_estimators": 1},
 }
 ACT_OTHERWISE = {"n_jobs", "oob_score", "sparse_output", "verbose", "warm_start"}
+ACT_OTHERWISE_IN_A_VOTE = {"flatten_transform", "random_state", "reject_label", "voting"}  # See meta/test_voting.py.
 
 
 class TestParametersActOrAreRefused:
@@ -359,7 +389,8 @@ class TestParametersActOrAreRefused:
     def test_each_changes_the_model(self, model):
         (X, signal), new = numbers(), numbers(seed=1)[0]
         y = target(model, signal, 4 if hasattr(model, "code") else 2)  # Two classes have just one code.
-        for name in model.get_params(deep=False).keys() - ACT_OTHERWISE:
+        elsewhere = ACT_OTHERWISE | (ACT_OTHERWISE_IN_A_VOTE if hasattr(model, "voting") else set())
+        for name in model.get_params(deep=False).keys() - elsewhere:
             value, usual = OTHER_VALUES[name], set_known(clone(model), **NEEDS.get(name, {}))
             default = answers(usual.fit(X, y), new)
             changed = clone(usual).set_params(**{name: value(model) if callable(value) else value})
@@ -380,7 +411,7 @@ class TestParametersActOrAreRefused:
     @each()
     def test_defaults_learn_from_25_rows(self, model):
         x = np.arange(25.0)[:, None]
-        assert type(model)(random_state=0).fit(x, x[:, 0] // 13).score(x + 0.1, x[:, 0] // 13) > 0.9
+        assert set_known(with_defaults(model), random_state=0).fit(x, x[:, 0] // 13).score(x + 0.1, x[:, 0] // 13) > 0.9
 
     @each()
     def test_defaults_find_one_column_among_constants(self, model):

@@ -5,7 +5,7 @@ import pytest
 import sklearn.ensemble
 import sklearn.multiclass
 import sklearn.tree
-from catalogue import ESTIMATORS, numbers
+from catalogue import ESTIMATORS, numbers, with_defaults
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
@@ -17,6 +17,8 @@ OTHER_DEFAULTS = {
     "HistGradientBoosting": {"n_jobs": None, "subsample": 1.0, "min_samples_leaf": "auto"},
     "Bagging": {"perturbations": None},
     "OutputCode": {"estimator": None, "code": "dense", "decoding": "loss"},
+    "VotingClassifier": {"cv": None, "random_state": 0, "reject_label": None},
+    "VotingRegressor": {"cv": None},
 }
 
 
@@ -36,12 +38,14 @@ def problem(criterion, n_rows=500):
 
 @pytest.mark.parametrize("ours", ESTIMATORS, ids=lambda model: type(model).__name__)
 def test_parameters_defaults_methods_and_attributes(ours):
-    name, ours = type(ours).__name__, type(ours)()
-    theirs = twin(name)(sklearn.tree.DecisionTreeClassifier()) if name == "OutputCodeClassifier" else twin(name)()
-    expected = {key: value for key, value in theirs.get_params(deep=False).items() if value != "deprecated"}
-    assert ours.get_params() == expected | OTHER_DEFAULTS.get(
-        name.removesuffix("Classifier").removesuffix("Regressor"), {}
+    name, ours = type(ours).__name__, with_defaults(ours)
+    needed = [ours.estimators] if hasattr(ours, "estimators") else []
+    theirs = (
+        twin(name)(sklearn.tree.DecisionTreeClassifier()) if name == "OutputCodeClassifier" else twin(name)(*needed)
     )
+    expected = {key: value for key, value in theirs.get_params(deep=False).items() if value != "deprecated"}
+    others = OTHER_DEFAULTS.get(name.removesuffix("Classifier").removesuffix("Regressor"), OTHER_DEFAULTS.get(name, {}))
+    assert ours.get_params(deep=False) == expected | others
     X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
     ours.fit(X, y), theirs.fit(X, y)
     public = {name for name in dir(theirs) if not name.startswith("_") and hasattr(theirs, name)}

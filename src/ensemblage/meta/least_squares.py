@@ -19,6 +19,7 @@ from ensemblage.columns import Schema
 
 FLOOR = 1e-5  # Added to each response, so that a class which every member rules out costs a finite log loss.
 POWERS = (0.5, 2.0)  # Rows that are all answered rightly would ask for a power without end.
+_RIDGE = 1e-5  # Its square is a penalty that only chooses among fits that are equally good.
 _SLACK = 1e-4  # Within this, members' probabilities add up to 1.
 
 
@@ -41,7 +42,10 @@ def _solve(inputs: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) 
     units[units == 0] = 1
     unit, width = abs(targets).max() or 1.0, inputs.shape[1]
     reduced: Any = np.linalg.qr(np.hstack([inputs / units, targets / unit]), mode="r")[:width]
-    solutions = [nnls(reduced[:, :width], target, maxiter=50 * width)[0] for target in reduced[:, width:].T]
+    columns = reduced[:, :width]
+    equations = np.vstack([columns, np.diag(_RIDGE * np.linalg.norm(columns, axis=0))])
+    sides = np.vstack([reduced[:, width:], np.zeros((width, targets.shape[1]))])
+    solutions = [nnls(equations, side, maxiter=50 * width)[0] for side in sides.T]
     return np.array(solutions) * (unit / units)
 
 
@@ -59,6 +63,8 @@ class LeastSquares(BaseEstimator):
     _classes: Any
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any) -> tuple[np.ndarray, Training]:
+        if isinstance(X, np.ndarray) and X.dtype == object:
+            X = X.astype(np.float64)
         training = read_training(X, y, sample_weight, classify=isinstance(self, ClassifierMixin))
         check_outputs(y, training, several=False)
         return _dense(training.matrix, training.schema), training

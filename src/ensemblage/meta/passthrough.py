@@ -1,5 +1,6 @@
 """The user's own columns, beside the members' answers."""
 
+from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,15 +19,16 @@ def choose_passage(X: Any, layout: Layout) -> str:
     return "numbers" if set(learn_schema(X)[0].kinds) <= {"number", "empty"} else "cells"
 
 
-def beside(inputs: np.ndarray, X: Any, passage: str, names: list[str]) -> Any:
-    """A sparse matrix stays sparse, and a frame with text or dates stays a frame, with these `names`."""
+def beside(inputs: np.ndarray, X: Any, passage: str, get_names: Callable[[], Any]) -> Any:
+    """A sparse matrix stays sparse, and a frame with text or dates stays a frame, the only form that needs names."""
     if sparse.issparse(X):
         return sparse.hstack([inputs, X], format=X.format)
     if passage == "numbers":
         return np.hstack([inputs, Schema(X.shape[1], open_table(X).names).convert(X, "The stack")])
     if isinstance(X, np.ndarray):
         return np.hstack([inputs, X.astype(object)])
-    unique = names_of(tuple(names), np.arange(len(names)))  # A stack may be another's second learner.
+    names = tuple(get_names())
+    unique = names_of(names, np.arange(len(names)))  # A stack may be another's second learner.
     frame, first = nw.from_native(X), unique[: inputs.shape[1]]
     frame = frame.rename(dict(zip(frame.columns, unique[len(first) :], strict=True)))
     added = (nw.new_series(*each, backend=frame.implementation) for each in zip(first, inputs.T, strict=True))

@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from ensemblage.base import parameters as may_be
 from ensemblage.base.tree_model import without_lone_output
 from ensemblage.meta import answers
+from ensemblage.meta.least_squares import FLOOR
 from ensemblage.meta.readings import METHODS, Reading
 from ensemblage.meta.stacking_base import Stacking
 
@@ -47,7 +48,11 @@ class StackingClassifier(ClassifierMixin, Stacking):
     def _conclude(self, inputs: Any, method: str) -> np.ndarray:
         """Aligned with `classes_`, of which the out-of-fold rows may have lacked some."""
         reading = Reading.of(self.final_estimator_, method, len(self._classes.labels))
-        return reading.answer(self.final_estimator_, inputs, self._labels, None)
+        found = reading.answer(self.final_estimator_, inputs, self._labels, None)
+        known: Any = getattr(self.final_estimator_, "classes_", self.classes_)
+        if method != "predict_proba" or len(known) == len(self.classes_):
+            return found
+        return (found + FLOOR) / (1 + FLOOR * len(self.classes_))  # A class that is known to exist is not impossible.
 
     def predict(self, X: Any, **params: Any) -> np.ndarray:
         """`params` go to the second learner's `predict`."""
@@ -56,8 +61,9 @@ class StackingClassifier(ClassifierMixin, Stacking):
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        found = self._conclude(self._inputs_of_one(record), "predict")[0]
-        return found if len(self._classes.labels) > 1 else self.classes_[found.argmax()]
+        inputs = self._inputs_of_one(record)
+        found = answers.numbers(self.final_estimator_, inputs, None, None)[0]
+        return found if len(self._classes.labels) > 1 else found[0]
 
     @_second_learner_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:

@@ -1,6 +1,6 @@
 """What stacks for classes and for numbers share: fitting both levels, and the second learner's inputs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -61,7 +61,6 @@ class Stacking(Panel):
         if problem.y.ndim > 1 and not np.isin(problem.y, (0, 1)).all():
             raise ValueError("y has several columns, so it must hold only 0 and 1: a column for each label.")
         layout = Layout.learn(problem.X)
-        passage = choose_passage(problem.X, layout) if self.passthrough else None
         members, problem = admit(self._active(), problem, layout, all_fitted=is_prefit)
         methods = [choose_method(name, member, self.stack_method) for name, member in members.items()]
         readings = _readings([*members.values()], methods, problem.classes)
@@ -73,9 +72,10 @@ class Stacking(Panel):
         blocks = [reading.inputs(own) for reading, own in zip(readings, found, strict=True)]
         inputs, widths = np.hstack(blocks, dtype=np.float64), [block.shape[1] for block in blocks]
         second = problem.part(rows, inputs)
+        passage = choose_passage(problem.X, layout) if self.passthrough else None
         if passage:
             names = self._output_names(widths, [*members]) + self._input_names(None, layout)
-            second = problem.part(rows, beside(inputs, problem.table(None, rows, None), passage, names))
+            second = problem.part(rows, beside(inputs, problem.table(None, rows, None), passage, lambda: names))
         final = second.fit(self._second_learner(readings, problem))
         self._adopt(self._in_place(fitted), layout, problem.classes, final, methods, widths, passage)
         if not is_prefit:
@@ -120,22 +120,23 @@ class Stacking(Panel):
         self.final_estimator_, self.stack_method_ = final, list(methods)
         self._widths = list(widths or [classes.width if classes else 1] * len(active))
         self._readings, self._passage = _readings(active, methods, classes), passage
-        self._is_used = [True] * len(active)
-        if isinstance(final, LeastSquares):
-            by_member = np.split(final._slopes.toarray(), np.cumsum(self._widths), axis=1)
-            self._is_used = [bool(slopes.any()) for slopes in by_member[:-1]]
+        self._owners = np.repeat(np.arange(len(active)), self._widths)
         return self
+
+    def _heeded(self) -> Container[int]:
+        """The members whose answers can change the second learner's."""
+        if isinstance(self.final_estimator_, LeastSquares) and not self._passage:
+            return set(self._owners[self.final_estimator_._slopes.indices].tolist())
+        return range(len(self._widths))
 
     def _inputs(self, table: Any, *, all_members: bool = False) -> Any:
         """The second learner's table. Unless `all_members`, those that it gives no weight are not asked."""
-        inputs, first = np.zeros((table.shape[0], sum(self._widths))), 0
+        inputs, first, heeded = np.zeros((table.shape[0], len(self._owners))), 0, self._heeded()
         for index, (reading, width) in enumerate(zip(self._readings, self._widths, strict=True)):
-            if all_members or self._is_used[index]:
+            if all_members or index in heeded:
                 inputs[:, first : first + width] = reading.inputs(self._ask(index, reading.answer, table))
             first += width
-        return (
-            beside(inputs, as_table(table), self._passage, [*self.get_feature_names_out()]) if self._passage else inputs
-        )
+        return beside(inputs, as_table(table), self._passage, self.get_feature_names_out) if self._passage else inputs
 
     def _inputs_of_one(self, record: Any) -> Any:
         inputs = self._inputs(self._read_one(record))

@@ -194,11 +194,6 @@ class VotingRegressor(RegressorMixin, Voting):
     n_jobs: int | None = None
     verbose: Any = False
 
-    def _check_parameters(self, kinds: Any) -> None:
-        super()._check_parameters(kinds)
-        if self.cv is not None and not isinstance(self.weights, str):
-            raise ValueError("cv serves only to learn weights, so it needs weights='greedy' or 'optimal'.")
-
     def predict(self, X: Any) -> np.ndarray:
         return self._mean(answers.numbers, self._read(X))[:, 0]
 

@@ -11,8 +11,8 @@ from ensemblage.base.foreign import Layout, kind_of_estimator
 from ensemblage.combine import greedy_weights, optimal_weights
 from ensemblage.combine.inputs import read_shares
 from ensemblage.meta import answers
-from ensemblage.meta.folds import CV, make_folds, times_tested
-from ensemblage.meta.out_of_fold import Entry
+from ensemblage.meta.folds import CV, Fold, make_folds, times_tested
+from ensemblage.meta.out_of_fold import Entry, Outcome
 from ensemblage.meta.panel import Answer, Panel, is_dropped
 from ensemblage.meta.prefit import admit
 from ensemblage.meta.problem import Problem
@@ -36,7 +36,8 @@ class Voting(Panel):
     n_jobs : joblib's workers, for fitting the members.
     verbose : print a line as each member is finished.
 
-    After `fit`, `estimators_` has the members that are not dropped, and `weights_` their shares of the vote.
+    After `fit`, `estimators_` has the members that are not dropped, and `weights_` their shares of the vote. If `cv`
+    is set, `oof_by_member_` has their out-of-fold predictions, as `combine` takes them, for the rows `oof_rows_` of X.
     """
 
     weights: Any
@@ -55,26 +56,32 @@ class Voting(Panel):
             )
         layout = Layout.learn(problem.X)
         members, problem = admit(self._active(), problem, layout)
-        learn = _LEARNERS[self.weights] if isinstance(self.weights, str) else None
-        weights = None if learn else self.weights
-        _shares(weights, [member for _, member in self.estimators])  # Bad ones are refused before the work.
-        folds = make_folds(self.cv, problem) if learn or self.cv is not None else []
+        learns, weights = isinstance(self.weights, str), None
+        if not learns:
+            _shares(self.weights, [member for _, member in self.estimators])  # Bad ones are refused before the work.
+        folds = make_folds(self.cv, problem) if learns or self.cv is not None else []
         entries = {name: Entry(member, self._answer(), routed.get(name)) for name, member in members.items()}
-        outcomes = []
-        for number, (name, outcome) in enumerate(zip(entries, self._cross_fit(entries, problem, folds), strict=True)):
-            outcomes.append(outcome)
-            if self.verbose:
-                print(f"[Voting] ({number + 1} of {len(entries)}) Processing {name}, total={outcome.seconds:.1f}s")
+        outcomes = self._fit_members(entries, problem, folds)
         if folds:
             tested = problem.part(np.flatnonzero(times_tested(folds, len(problem.y))))
             unseen = np.stack([outcome.answers if problem.classes else outcome.answers[:, 0] for outcome in outcomes])
-            if learn:
-                options = {"loss": self._loss(), "sample_weight": tested.weights, "classes": problem.labels}
-                weights = self._in_place(learn(unseen, tested.y, **options), 0.0)
+        if learns:
+            options = {"loss": self._loss(), "sample_weight": tested.weights, "classes": problem.labels}
+            weights = self._in_place(_LEARNERS[self.weights](unseen, tested.y, **options), 0.0)
         self._adopt(self._in_place([outcome.whole for outcome in outcomes]), layout, problem.classes, weights)
         if folds:
             self._study(unseen, tested.weights)
+        if self.cv is not None:
+            self.oof_by_member_, self.oof_rows_ = unseen, tested.given_rows
         return self
+
+    def _fit_members(self, entries: dict[str, Entry], problem: Problem, folds: list[Fold]) -> list[Outcome]:
+        outcomes = []
+        for name, outcome in zip(entries, self._cross_fit(entries, problem, folds), strict=True):
+            outcomes.append(outcome)
+            if self.verbose:
+                print(f"[Voting] ({len(outcomes)} of {len(entries)}) Processing {name}, total={outcome.seconds:.1f}s")
+        return outcomes
 
     def _answer(self) -> Answer:
         return answers.numbers

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ensemblage.base.classes import Classes
 from ensemblage.engine.packing import require
 from ensemblage.meta.panel import is_dropped
@@ -12,6 +14,7 @@ from ensemblage.storage.parts import Record
 
 def describe(model: Any) -> Record:
     record = describe_members(model) | {"shares": model.weights_}
+    record["out_of_fold"] = [model.oof_by_member_, model.oof_rows_] if hasattr(model, "oof_rows_") else None
     return record | {"seed": model._seed, "bars": model._present_bars()} if model._classes else record
 
 
@@ -21,6 +24,11 @@ def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     require(shares.min() >= 0 and abs(shares.sum() - 1) < 1e-9, "a weight is impossible")
     model._adopt(members, layout, classes, names=names)
     model._shares = shares  # To the last bit, which scaling them again might change.
+    if record["out_of_fold"]:
+        unseen, rows = record["out_of_fold"]
+        shape = (len(shares), *rows.shape, *([classes.count] if classes else []))
+        require(rows.dtype == np.int64 and is_finite(unseen, shape), "predictions are missing")
+        model.oof_by_member_, model.oof_rows_ = unseen, rows
     if classes:
         seed, bars = record["seed"], record["bars"]
         require(len(classes.labels) == 1, "there are several outputs")
