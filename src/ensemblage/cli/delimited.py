@@ -57,7 +57,9 @@ def _read(stream: IO[str], size: int = -1) -> str:
 
 def _ended(text: str) -> str:
     """With one line end after its last line."""
-    return text.rstrip("\n") and text.rstrip("\n") + "\n"
+    if text.endswith("\n") and not text.endswith("\n\n") and len(text) > 1:
+        return text  # As most are, which spares two copies.
+    return (lines := text.rstrip("\n")) and lines + "\n"
 
 
 def _blocks(stream: IO[str], separator: str, size: int) -> Iterator[str]:

@@ -82,7 +82,7 @@ def _infer_forms(batches: Batches, names: list[str], hints: Hints) -> dict[str, 
         if not (names := [name for name, found in surveys.items() if found.kind == "empty"]):
             break
     if others := [name for name, form in forms.items() if form.kind != "number"]:
-        remark(f"The model file does not say what {listed(others)} held, so they are read as they look.")
+        remark(f"The model file has no type for {listed(others)}, so this table decides. --text overrides.")
     return forms
 
 
