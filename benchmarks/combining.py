@@ -59,6 +59,11 @@ def vote():
         print_row(n_classes, "60% right" if skill else "guess", f"{theirs:.2f}", *figures)
 
 
+def in_turns(calls, rounds, *arguments):
+    """The median time of each, taken in turns so that the machine's drift favours none."""
+    return np.median([[seconds(call, *arguments) for call in calls] for _ in range(rounds)], axis=0)
+
+
 def speed():
     """Quick members, all scikit-learn's, so that the stack's own work shows."""
     print_header("Task", "Rows", "Fit: scikit-learn, ms", "Ours", "Predict: scikit-learn, ms", "Ours")
@@ -73,8 +78,7 @@ def speed():
             name, members, y = "StackingRegressor", [Ridge(), DecisionTreeRegressor(max_depth=4)], y + X[:, 0]
         named = [(type(member).__name__, member) for member in members]
         stacks = [getattr(library, name)(named) for library in (sklearn.ensemble, en)]
-        times = [median_seconds(stack.fit, X, y) for stack in stacks]
-        times += [median_seconds(stack.predict, X) for stack in stacks]
+        times = [*in_turns([stack.fit for stack in stacks], 3, X, y), *in_turns([it.predict for it in stacks], 15, X)]
         print_row(f"{n_classes} classes" if n_classes else "regression", n_rows, *(f"{1e3 * it:.2f}" for it in times))
 
 

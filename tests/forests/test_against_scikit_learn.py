@@ -18,7 +18,7 @@ OTHER_DEFAULTS = {
     "Bagging": {"perturbations": None},
     "OutputCode": {"estimator": None, "code": "dense", "decoding": "loss"},
     "VotingClassifier": {"cv": None, "random_state": 0, "reject_label": None},
-    "VotingRegressor": {"cv": None},
+    "VotingRegressor": {"cv": None, "voting": "soft"},
 }
 
 

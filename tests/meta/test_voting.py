@@ -12,8 +12,17 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
 
-from ensemblage import DecisionTreeClassifier, VotingClassifier, VotingRegressor, combine
+from ensemblage import (
+    BaggingRegressor,
+    DecisionTreeClassifier,
+    ExtraTreesRegressor,
+    RandomForestRegressor,
+    VotingClassifier,
+    VotingRegressor,
+    combine,
+)
 
 X, SIGNAL = numbers()
 LABELS = np.array(["mid", "low", "top"])[np.digitize(SIGNAL, [-0.5, 0.5])]
@@ -126,6 +135,26 @@ def test_learned_weights_do_not_reward_memory(weights):
     assert model.weights_[1] > 0.85
     assert_allclose(model.weights_, getattr(combine, f"{weights}_weights")(model.oof_by_member_, y))
     assert_allclose(model.predict(X), model.transform(X) @ model.weights_)
+
+
+def test_the_median_ignores_a_wild_member():
+    named = [(str(value), DummyRegressor(strategy="constant", constant=value)) for value in (1, 2, 1e9)]
+    model = VotingRegressor(named, voting="median").fit(X, SIGNAL)
+    assert model.predict(X)[0] == model.predict_one(X[0]) == 2
+    assert model.set_params(weights=[1, 1, 0]).predict_one(X[0]) == 1.5
+    with pytest.raises(ValueError, match="voting='soft'"):
+        model.set_params(weights="greedy").fit(X, SIGNAL)
+
+
+def test_groups_go_to_the_members_that_draw_rows():
+    groups, forest = np.arange(300) // 5, RandomForestRegressor(3, random_state=0)
+    named = [
+        ("forest", forest),
+        ("extra", make_pipeline(ExtraTreesRegressor(3))),
+        ("bag", BaggingRegressor(bootstrap=False)),
+    ]
+    model = VotingRegressor(named).fit(X, SIGNAL, groups=groups)
+    assert_array_equal(model.estimators_[0].predict(X), forest.fit(X, SIGNAL, groups=groups).predict(X))
 
 
 def test_a_member_of_weight_zero_is_not_asked():

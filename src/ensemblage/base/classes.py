@@ -112,14 +112,6 @@ class Classes:
                 shares[rows, winners[rows]] = np.nextafter(shares[rows, winners[rows]], 1)
         return probabilities
 
-    def settle(self, shares: np.ndarray) -> None:
-        """In the shares of a single output's sorted classes, raise a tie's winner by the last bit."""
-        leads = shares == shares.max(axis=1, keepdims=True)
-        if np.count_nonzero(leads) > len(shares):
-            rows = np.flatnonzero(leads.sum(axis=1) > 1)
-            winners = np.where(leads[rows], self.places[0], self.count).argmin(axis=1)
-            shares[rows, winners] = np.nextafter(shares[rows, winners], 1)
-
     def predictions(self, sums: np.ndarray, n_trees: int) -> np.ndarray:
         if self.width == 1:
             return self.decode((sums > n_trees / 2)[:, 0].view(np.uint8))

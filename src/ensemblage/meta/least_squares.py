@@ -189,11 +189,17 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
         self._fitted()
         return abs(self._slopes.toarray())
 
+    def _winners(self, responses: np.ndarray) -> np.ndarray:
+        by_place = self._classes.places[0].argsort()
+        return by_place[np.maximum(responses.take(by_place, axis=1), 0).argmax(axis=1)]
+
     def _probabilities(self, responses: np.ndarray) -> np.ndarray:
-        responses = (np.maximum(responses, 0, out=responses) + FLOOR) ** self.power_
-        responses /= responses.sum(axis=1, keepdims=True)
-        self._classes.settle(responses)
-        return responses
+        shares = (np.maximum(responses, 0) + FLOOR) ** self.power_
+        shares /= shares.sum(axis=1, keepdims=True)
+        winners = self._winners(responses)
+        if (rows := (shares.argmax(axis=1) != winners).nonzero()[0]).size:  # So that `predict` is always the argmax.
+            shares[rows, winners[rows]] = np.nextafter(shares[rows].max(axis=1), 1)
+        return shares
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """By row and class, in the order of `classes_`. None is ever 0."""
@@ -205,13 +211,13 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the largest response. A tie goes to the class that weighed more in training."""
-        winners = self.predict_proba(X).argmax(axis=1)
+        winners = self._winners(self._responses(X))
         return self.classes_[winners]
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        winner = self.predict_proba_one(record).argmax()
-        return self.classes_[winner]
+        winners = self._winners(self._responses_of_one(record))
+        return self.classes_[winners[0]]
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logarithms of the probabilities; for two classes, the log odds of the second."""

@@ -35,6 +35,15 @@ def _weight_keyword(member: Any) -> str | None:
     return "sample_weight"
 
 
+def _groups_keyword(member: Any) -> str | None:
+    """An ensemble that gives all rows to every member has no use for groups, and refuses them."""
+    last = member
+    while isinstance(last, Pipeline):
+        last = last.steps[-1][1]
+    draws_rows = getattr(last, "bootstrap", True) or getattr(last, "oob_score", False)
+    return fit_keyword(member, "groups") if draws_rows else None
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """Only the rows that weigh something. Members get `X` and `y` as the user gave them."""
@@ -107,7 +116,7 @@ class Problem:
                 keywords[keyword] = self.weights[part]
             elif np.ptp(self.weights):
                 raise TypeError(f"Underlying estimator {type(member).__name__} does not support sample weights.")
-        if self.groups is not None and (keyword := fit_keyword(member, "groups")):
+        if self.groups is not None and (keyword := _groups_keyword(member)):
             keywords[keyword] = self.groups[part]
         table = self.table(member, rows, rows)
         if takes_labels:

@@ -13,6 +13,7 @@ from ensemblage.base import parameters as may_be
 from ensemblage.base.foreign import take_rows
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.ties import break_ties, row_keys
+from ensemblage.combine import median
 from ensemblage.combine.votes import hold_election
 from ensemblage.engine.votes import ROUNDING
 from ensemblage.meta import answers
@@ -185,21 +186,35 @@ class VotingClassifier(ClassifierMixin, Voting):
 
 @dataclass(eq=False, repr=False)
 class VotingRegressor(RegressorMixin, Voting):
-    """The weighted mean of regressors. See `Voting` for the parameters."""
+    """The weighted mean of regressors, or with `voting="median"` their median. See `Voting` for the rest."""
 
     estimators: Any
     _: KW_ONLY
+    voting: str = "soft"
     weights: Any = None
     cv: Any = None
     n_jobs: int | None = None
     verbose: Any = False
 
+    _allowed: ClassVar = Voting._allowed | {"voting": may_be.one_of("soft", "median")}
+
+    def _check_parameters(self, kinds: Any) -> None:
+        super()._check_parameters(kinds)
+        if self.voting == "median" and isinstance(self.weights, str):
+            raise ValueError(f"weights={self.weights!r} learns the weights of a mean, so it needs voting='soft'.")
+
+    def _predict(self, table: Any) -> np.ndarray:
+        if self.voting == "soft":
+            return self._mean(answers.numbers, table)[:, 0]
+        voters = (shares := self.weights_).nonzero()[0]
+        return median([self._ask(index, answers.numbers, table)[:, 0] for index in voters.tolist()], shares[voters])
+
     def predict(self, X: Any) -> np.ndarray:
-        return self._mean(answers.numbers, self._read(X))[:, 0]
+        return self._predict(self._read(X))
 
     def predict_one(self, record: Any) -> float:
         """`predict` for one dict or 1-D array."""
-        return self._mean(answers.numbers, self._read_one(record))[0, 0]
+        return self._predict(self._read_one(record))[0]
 
     def transform(self, X: Any) -> np.ndarray:
         """The predictions, by row and member."""
