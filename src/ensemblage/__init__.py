@@ -68,7 +68,7 @@ __all__ = [
     "save",
 ]
 
-_MODULES = ("combine", "dask", "diversity", "export", "perturb", "plot")
+_MODULES = ("combine", "dask", "diversity", "export", "perturb", "plot", "report")
 _HOMES = ("forests", "boosting", "meta", "pool", "storage")
 
 

@@ -46,6 +46,7 @@ class Findings:
     residuals: np.ndarray | None = None  # By bin: the mean prediction, and RESIDUAL_QUANTILES of the target less it.
     importances: list[Importance] = field(default_factory=list)  # Of the leading columns, greatest first.
     giveaways: list[Giveaway] = field(default_factory=list)
+    n_members: int | None = None  # Of the whole ensemble, if only its first members were studied.
 
     def __repr__(self) -> str:
         return self.comparison.summary
@@ -67,15 +68,13 @@ def _of_numbers(rows: Evidence, predictions: np.ndarray) -> dict[str, Any]:
     return {"residuals": np.array(list(map(summarise, _bins(predictions))))}
 
 
-def _of_classes(rows: Evidence, chances: np.ndarray, order: list[int]) -> dict[str, Any]:
-    count, predicted, votes = chances.shape[1], chances.argmax(axis=1), rows.predictions.argmax(axis=2)[order]
+def _of_classes(rows: Evidence, chances: np.ndarray) -> dict[str, Any]:
+    count, predicted = chances.shape[1], chances.argmax(axis=1)
     claims = np.column_stack(
         [chances[:, 1], rows.target == 1] if count == 2 else [chances.max(axis=1), rows.target == predicted]
     )
     found = {
         "labels": rows.labels,
-        "kappas": diversity.pairwise(votes, "kappa"),
-        "error_rates": np.average(votes != rows.target, axis=1, weights=rows.weights),
         "calibration": np.array([np.average(claims[own], 0, rows.weights[own]) for own in _bins(claims[:, 0])]),
     }
     if count <= _MOST_CLASSES:
@@ -84,10 +83,23 @@ def _of_classes(rows: Evidence, chances: np.ndarray, order: list[int]) -> dict[s
     return found
 
 
+def errors_of(rows: Evidence, predictions: np.ndarray) -> dict[str, Any]:
+    """The fields of `Findings` that say how the ensemble errs."""
+    return (_of_classes if rows.metric.for_classes else _of_numbers)(rows, predictions)
+
+
+def agreement_of(rows: Evidence, order: Any = slice(None)) -> dict[str, Any]:
+    """The fields of `Findings` that say how the members' labels agree. For numbers there are none."""
+    if not rows.metric.for_classes:
+        return {}
+    votes = rows.predictions.argmax(axis=2)[order]
+    error_rates = np.average(votes != rows.target, axis=1, weights=rows.weights)
+    return {"kappas": diversity.pairwise(votes, "kappa"), "error_rates": error_rates}
+
+
 def find(
     evidence: Evidence, predictions: np.ndarray, comparison: Comparison, explanation: Explanation, validation: str
 ) -> Findings:
     """`predictions` are the ensemble's, for the scored rows."""
     rows, order = evidence.scored, [evidence.names.index(row.name) for row in explanation]
-    errors = _of_classes(rows, predictions, order) if rows.metric.for_classes else _of_numbers(rows, predictions)
-    return Findings(comparison, explanation, validation, **errors)
+    return Findings(comparison, explanation, validation, **errors_of(rows, predictions), **agreement_of(rows, order))

@@ -1,0 +1,38 @@
+"""From what the user has at hand to what a plot needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ensemblage.base.foreign import is_estimator
+from ensemblage.pool import Pool
+from ensemblage.pool.assessing import assess
+from ensemblage.pool.assessment import Assessment
+from ensemblage.pool.findings import Findings
+from ensemblage.pool.of_pool import PoolAssessment
+from ensemblage.pool.results import Results
+
+
+def recorded(subject: Any, X: Any, y: Any) -> Any:
+    """The findings that a model carries, unless there are other rows to try it on. Anything else stays as it is."""
+    if X is None and y is None:
+        return subject.findings_ if is_estimator(subject) and hasattr(subject, "findings_") else subject
+    if isinstance(subject, Findings | Results):
+        raise ValueError(f"{type(subject).__name__} has no model to try on X and y. Leave them out, or pass the model.")
+    return subject
+
+
+def assessed(subject: Any, X: Any, y: Any, *, of_one: bool = False, **options: Any) -> Assessment:
+    """Predictions are those of members that are averaged, or with `of_one` those of a single model."""
+    if is_estimator(subject):
+        return assess(subject, X, y, **options)
+    if isinstance(subject, Findings | Results):
+        raise TypeError(f"{type(subject).__name__} does not hold what this plot needs. Pass the pool or the model.")
+    if (X is None) == (y is None):
+        raise ValueError("Predictions must be followed by y, the true values, and by nothing else.")
+    if of_one and not isinstance(subject, Mapping) and np.ndim(subject) < 3:
+        subject = {"model": subject}
+    return PoolAssessment(
+        Pool.from_predictions(subject, X if y is None else y, metric=options.get("metric")), "average"
+    )
