@@ -140,6 +140,12 @@ def test_a_member_without_a_coefficient_is_asked_only_by_transform():
     assert model.score(X, X[:, 0] + X[:, 3]) > 0.99
 
 
+def test_a_second_learner_that_takes_no_weights_is_refused_before_any_member_is_fitted():
+    model = StackingRegressor([("would fail", Ridge(alpha=-1))], KNeighborsRegressor())
+    with pytest.raises(TypeError, match="KNeighborsRegressor does not support sample weights"):
+        model.fit(X, SIGNAL, np.arange(300))
+
+
 def test_a_missing_method_is_named():
     with pytest.raises(ValueError, match="'bayes' has no decision_function"):
         StackingClassifier([("bayes", GaussianNB())], stack_method="decision_function").fit(X, LABELS)

@@ -17,7 +17,7 @@ from ensemblage.base.foreign import Layout, is_estimator, kind_of_estimator, ref
 from ensemblage.meta.answers import OneRow
 from ensemblage.meta.folds import Fold
 from ensemblage.meta.out_of_fold import Entry, Outcome, cross_fit
-from ensemblage.meta.problem import Problem
+from ensemblage.meta.problem import Problem, require_weights
 
 Answer = Callable[..., np.ndarray]  # As those in `answers`.
 
@@ -98,10 +98,15 @@ class Panel(TransformerMixin, MetaEstimatorMixin, BaseEstimator):
             router.add(**{name: member}, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
         return router
 
+    def _to_fit(self) -> list[Any]:
+        return [*self._active().values()]
+
     def _route_fit(self, sample_weight: Any, params: dict[str, Any]) -> dict[str, Any]:
-        """Each member's keywords by its name, if metadata routing is on."""
+        """Each member's keywords by its name, if metadata routing is on. Otherwise, all must take any weights."""
         refuse_unrouted(self, "fit", params)
         if not get_config()["enable_metadata_routing"]:
+            for estimator in () if sample_weight is None else self._to_fit():
+                require_weights(estimator)
             return {}
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
         routed = process_routing(self, "fit", **weights, **params)

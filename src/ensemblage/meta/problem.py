@@ -26,13 +26,18 @@ from ensemblage.base.training import read_training
 from ensemblage.meta.relabelled import fit_with_any_labels
 
 
-def _weight_keyword(member: Any) -> str | None:
+def weight_keyword(member: Any) -> str | None:
     """A search, for one, takes weights among its `**params`."""
     if isinstance(member, Pipeline) or all(
         it.kind != it.VAR_KEYWORD for it in signature(member.fit).parameters.values()
     ):
         return fit_keyword(member, "sample_weight")
     return "sample_weight"
+
+
+def require_weights(member: Any) -> None:
+    if not weight_keyword(member):
+        raise TypeError(f"Underlying estimator {type(member).__name__} does not support sample weights.")
 
 
 def _groups_keyword(member: Any) -> str | None:
@@ -112,10 +117,10 @@ class Problem:
         if rows is not None or len(y) < self.n_given:
             keywords = {name: own_part(value, self.given_rows[part], self.n_given) for name, value in keywords.items()}
         if params is None and self.weights is not None:
-            if keyword := _weight_keyword(member):
+            if keyword := weight_keyword(member):
                 keywords[keyword] = self.weights[part]
             elif np.ptp(self.weights):
-                raise TypeError(f"Underlying estimator {type(member).__name__} does not support sample weights.")
+                require_weights(member)
         if self.groups is not None and (keyword := _groups_keyword(member)):
             keywords[keyword] = self.groups[part]
         table = self.table(member, rows, rows)

@@ -82,6 +82,10 @@ class Stacking(Panel):
             self.oof_predictions_, self.oof_rows_ = inputs, second.given_rows
         return self
 
+    def _to_fit(self) -> list[Any]:
+        members = [] if isinstance(self.cv, str) else super()._to_fit()
+        return members if self.final_estimator is None else [*members, self.final_estimator]
+
     def _first_level(self, entries: dict[str, Entry], problem: Problem) -> tuple[list[Any], list[Any], np.ndarray]:
         """The fitted members, their answers, and the rows that those are for."""
         if isinstance(self.cv, str):
