@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ensemblage.auto import AutoEnsembleClassifier, AutoEnsembleRegressor
     from ensemblage.boosting import (
         AdaBoostClassifier,
         AdaBoostRegressor,
@@ -41,6 +42,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "AutoEnsembleClassifier",
+    "AutoEnsembleRegressor",
     "BaggingClassifier",
     "BaggingRegressor",
     "DecisionTreeClassifier",
@@ -69,7 +72,7 @@ __all__ = [
 ]
 
 _MODULES = ("combine", "dask", "diversity", "export", "perturb", "plot", "report")
-_HOMES = ("forests", "boosting", "meta", "pool", "storage")
+_HOMES = ("forests", "boosting", "meta", "pool", "auto", "storage")
 
 
 def __getattr__(name: str) -> Any:

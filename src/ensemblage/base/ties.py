@@ -12,7 +12,7 @@ from ensemblage.columns.opening import open_table
 from ensemblage.columns.values import kind_of, read_value
 
 
-def _scramble(words: np.ndarray) -> np.ndarray:
+def scramble(words: np.ndarray) -> np.ndarray:
     """The finaliser of SplitMix64, on arrays."""
     words = (words ^ words >> 30) * 0xBF58476D1CE4E5B9
     words = (words ^ words >> 27) * 0x94D049BB133111EB
@@ -44,7 +44,7 @@ def row_keys(X: Any) -> np.ndarray:
     cells.eliminate_zeros()
     bits = np.where(np.isnan(cells.data), np.nan, cells.data).view(np.uint64)
     keys = np.zeros(X.shape[0], np.uint64)
-    np.add.at(keys, cells.row, _scramble(_scramble(bits) + cells.col.astype(np.uint64)))
+    np.add.at(keys, cells.row, scramble(scramble(bits) + cells.col.astype(np.uint64)))
     return keys
 
 
@@ -52,7 +52,7 @@ def break_ties(votes: np.ndarray, X: Any, seed: int) -> None:
     """In `votes`, by row of `X` and class, raise one of the leading classes by the last bit wherever several lead."""
     leads = (votes == votes.max(axis=1, keepdims=True)) & (votes > 0)
     if (rows := np.flatnonzero(leads.sum(axis=1) > 1)).size:
-        tickets = _scramble(np.arange(votes.shape[1], dtype=np.uint64) + (seed + 1 << 32))
-        lots = _scramble(row_keys(take_rows(X, rows))[:, None] + tickets) | 1
+        tickets = scramble(np.arange(votes.shape[1], dtype=np.uint64) + (seed + 1 << 32))
+        lots = scramble(row_keys(take_rows(X, rows))[:, None] + tickets) | 1
         winners = (lots * leads[rows]).argmax(axis=1)
         votes[rows, winners] = np.nextafter(votes[rows, winners], np.inf)

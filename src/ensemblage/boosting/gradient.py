@@ -86,8 +86,16 @@ class GradientBooster(BoostedModel):
     def _first_origin(self, X: Any, descent: Descent) -> Origin:
         return Origin(LINKS[self.loss], descent.objective.baseline, descent.seed)
 
-    def _boost(self, X: Any, y: Any, sample_weight: Any, given: tuple[Any, Any, Any], monitor: Any = None) -> None:
-        """`given` is `X_val`, `y_val` and `sample_weight_val`."""
+    def _boost(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        given: tuple[Any, Any, Any],
+        monitor: Any = None,
+        until: Callable[[int], bool] = lambda n_rounds: False,
+    ) -> None:
+        """`given` is `X_val`, `y_val` and `sample_weight_val`. `until` is asked several times a second."""
         may_be.check_parameters(self, self._allowed_parameters())
         n_rounds, continues = getattr(self, self._rounds_parameter), self.warm_start and hasattr(self, "schema_")
         if continues:
@@ -105,7 +113,7 @@ class GradientBooster(BoostedModel):
         with progress_bar("Boosting", n_rounds - descent.n_rounds, shown=bool(self.verbose)) as advance:
             while descent.n_rounds < n_rounds:
                 advance(descent.advance(1 if watch else n_rounds - descent.n_rounds))
-                is_done = watch is not None and watch()
+                is_done = (watch is not None and watch()) or until(descent.n_rounds)
                 if (monitor is not None and monitor(descent.n_rounds - 1, fit.so_far(), {"X": X, "y": y})) or is_done:
                     break
         fit.hand_to(self)

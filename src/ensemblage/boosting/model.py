@@ -59,6 +59,12 @@ class BoostedModel(TreeModel):
         for name, scores in history.items():
             setattr(self, name, scores)
 
+    def _keep_rounds(self, n_rounds: int) -> None:
+        """Forget any later ones, and the history."""
+        table = self._fitted().table.trees(0, n_rounds * self.n_trees_per_iteration_)
+        history = {name: np.empty(0) for name in self._history}
+        self._adopt_rounds(self.schema_, self._classes, table, self._origin, history)
+
     def _count_rounds(self) -> int:
         return self._fitted().table.n_trees // self.n_trees_per_iteration_
 

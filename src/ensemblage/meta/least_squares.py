@@ -1,13 +1,11 @@
 """Least squares with coefficients that are not negative: the default second learners of a stack."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import brentq, nnls
-from scipy.special import softmax
+from scipy.optimize import nnls
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from ensemblage.base import parameters as may_be
@@ -16,9 +14,9 @@ from ensemblage.base.fitted import require_fitted, start_afresh
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.training import Training, read_training
 from ensemblage.columns import Schema
+from ensemblage.combine.calibration import POWERS, best_power
 
 FLOOR = 1e-5  # Added to each response, so that a class which every member rules out costs a finite log loss.
-POWERS = (0.5, 2.0)  # Rows that are all answered rightly would ask for a power without end.
 _RIDGE = 1e-5  # Its square is a penalty that only chooses among fits that are equally good.
 _SLACK = 1e-4  # Within this, members' probabilities add up to 1.
 
@@ -122,19 +120,6 @@ def _are_blocks(inputs: np.ndarray, n_classes: int) -> bool:
     return bool(abs(inputs.reshape(len(inputs), -1, n_classes).sum(axis=2) - 1).max() < _SLACK)
 
 
-def _best_power(responses: np.ndarray, indicators: np.ndarray, weights: np.ndarray | None) -> float:
-    """The one with the least log loss, which is convex in it."""
-    logs = np.log(np.maximum(responses, 0) + FLOOR)
-    logs -= (logs * indicators).sum(axis=1, keepdims=True)
-
-    @cache
-    def slope(power: float) -> float:
-        return np.average(np.einsum("ij,ij->i", softmax(power * logs, axis=1), logs), weights=weights)
-
-    least, most = POWERS
-    return least if slope(least) >= 0 else most if slope(most) <= 0 else brentq(slope, least, most, xtol=1e-14)
-
-
 @dataclass(eq=False, repr=False)
 class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
     """Regresses each class's 0/1 indicator on members' probabilities, with no negative coefficient (Ting and Witten
@@ -165,7 +150,10 @@ class MultiResponseLinearRegression(ClassifierMixin, LeastSquares):
             raise ValueError("columns='own' needs X to hold, member after member, a probability for each class of y.")
         slopes, offsets = found or _solve_with_intercept(inputs, indicators, training.weights)
         self._adopt(training.schema, training.classes, slopes, offsets)
-        self.power_ = _best_power(self._respond(inputs), indicators, training.weights) if self.calibrate else 1.0
+        self.power_ = 1.0
+        if self.calibrate:
+            logs = np.log(np.maximum(self._respond(inputs), 0) + FLOOR)
+            self.power_ = best_power(logs, indicators.argmax(axis=1), training.weights, POWERS)
         return self
 
     @staticmethod

@@ -10,7 +10,7 @@ import numpy as np
 from ensemblage.base.weights import balancing_weights
 from ensemblage.meta.folds import USUAL_FOLDS, Fold
 from ensemblage.meta.problem import Problem
-from ensemblage.pool.metrics import Metric, Score
+from ensemblage.pool.metrics import METRICS, Metric, Score
 
 Rule = Callable[[np.ndarray], np.ndarray]  # From the members' predictions to the ensemble's.
 
@@ -72,6 +72,16 @@ class Evidence:
         rows = self.scored
         return (metric or self.metric).measure(predictions, rows.target, rows.weights / rows.weights.sum())
 
+    def loss(self, predictions: np.ndarray) -> float:
+        """What weights are fitted to lower, for predictions of all the rows."""
+        names = {
+            "log_loss": "log_loss",
+            "absolute_error": "mae",
+            "squared_error": "brier" if self.metric.for_classes else "rmse",
+        }
+        weights = self.fitting_weights
+        return METRICS[names[self.metric.loss]].measure(predictions, self.target, weights / weights.sum()).value
+
     def gain(self, score: Score, other: Score) -> tuple[float, float, float]:
         """How much better `score` is, and an interval for that."""
         gain = score.minus(other, self.metric.sign)
@@ -91,7 +101,7 @@ class Evidence:
             others = self.blocks < block if self.is_ordered else self.blocks != block
             yield replace(self.of_rows(np.flatnonzero(others)), is_ordered=False), self.scored.blocks == block
 
-    def cross_fit(self, *learners: Callable[[Self], Rule]) -> np.ndarray:
+    def cross_fit(self, *learners: Callable[..., Any]) -> np.ndarray:
         """For each way to learn a rule, its predictions for the `scored` rows, none of which it was fitted on."""
         results = np.empty((len(learners), *self.scored.predictions.shape[1:]))
         for seen, rows in self.turns():

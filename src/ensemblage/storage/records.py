@@ -9,9 +9,12 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+import ensemblage.auto
 import ensemblage.boosting
 import ensemblage.forests
 import ensemblage.meta
+from ensemblage.auto.estimator import AutoEnsemble
+from ensemblage.auto.member import MemberClassifier, MemberRegressor
 from ensemblage.boosting.adaboost_base import AdaBoost
 from ensemblage.boosting.gradient import GradientBooster
 from ensemblage.engine.packing import require
@@ -22,7 +25,7 @@ from ensemblage.meta.codes import OutputCodeClassifier
 from ensemblage.meta.least_squares import LeastSquares, NonNegativeRegression
 from ensemblage.meta.stacking_base import Stacking
 from ensemblage.meta.voting_base import Voting
-from ensemblage.storage import adaboost, bagging, blind, codes, forests, gradient, least_squares, stacking, voting
+from ensemblage.storage import adaboost, auto, bagging, blind, codes, forests, gradient, least_squares, stacking, voting
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
 _BY_BASE = {DeepTrees: forests, BlindForest: blind, AdaBoost: adaboost, GradientBooster: gradient}
@@ -32,16 +35,17 @@ _BY_BASE |= {
     Voting: voting,
     Stacking: stacking,
     LeastSquares: least_squares,
+    AutoEnsemble: auto,
 }
 
 FAMILIES: dict[type, ModuleType] = {
     kind: family
-    for layer in (ensemblage.forests, ensemblage.boosting, ensemblage.meta)
+    for layer in (ensemblage.forests, ensemblage.boosting, ensemblage.meta, ensemblage.auto)
     for kind in (getattr(layer, name) for name in layer.__all__)
     for base, family in _BY_BASE.items()
     if isinstance(kind, type) and issubclass(kind, base)
 }
-FAMILIES[NonNegativeRegression] = least_squares
+FAMILIES |= {NonNegativeRegression: least_squares, MemberClassifier: auto, MemberRegressor: auto}
 _KINDS = {kind.__name__: kind for kind in FAMILIES}
 
 
