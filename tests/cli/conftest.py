@@ -30,9 +30,14 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def run(capsys):
-    """Run a command in this process, after writing each keyword's text to a CSV file of that name."""
+    """Run a command in this process, after writing each keyword's text to a CSV file of that name.
 
-    def run(command, status=0, **files):
+    A fit that names no model gets `model`: a forest is quick, and most tests are about reading and writing files.
+    """
+
+    def run(command, status=0, model="forest", **files):
+        if model and command.startswith("fit ") and "--model" not in command:
+            command += f" --model {model}"
         for stem, text in files.items():
             Path(f"{stem}.csv").write_text(text, encoding="utf-8")
         with pytest.raises(SystemExit) as stop:

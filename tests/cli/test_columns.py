@@ -116,7 +116,7 @@ def test_groups_keep_the_score_honest(run):
     ("options", "cause"),
     [
         *(
-            (f"--group id --model {name}", "Use --model forest")
+            (f"--group id --model {name}", "Use --model auto or --model forest")
             for name in ("boosting", "extra-trees", "adaboost", "tree")
         ),
         ("--group y", "is the target"),

@@ -169,7 +169,7 @@ def test_the_manual_s_examples(run):
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL))
     for line in blocks["sh"].splitlines():
         run(line.removeprefix("ensemblage "), loans=blocks["csv"])
-    assert files_here() == ["income.ens", "incomes.parquet", "loans.csv", "loans.ens"]
+    assert files_here() == ["income.ens", "incomes.parquet", "loans.csv", "loans.ens", "loans.html"]
 
 
 def test_help_imports_nothing_heavy():

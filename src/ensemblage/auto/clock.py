@@ -10,9 +10,9 @@ from numba.core import event
 
 
 class Clock(event.Listener):
-    def __init__(self) -> None:
+    def __init__(self, spent: float) -> None:
         self._lock, self._depth = threading.Lock(), 0
-        self._counted, self._since = 0.0, time.perf_counter()
+        self._counted, self._since = spent, time.perf_counter()
 
     def elapsed(self) -> float:
         with self._lock:
@@ -32,6 +32,6 @@ class Clock(event.Listener):
 
 
 @contextmanager
-def running_clock() -> Iterator[Clock]:
-    with event.install_listener("numba:compile", clock := Clock()):
+def running_clock(spent: float) -> Iterator[Clock]:
+    with event.install_listener("numba:compile", clock := Clock(spent)):
         yield clock

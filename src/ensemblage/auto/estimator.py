@@ -56,7 +56,7 @@ class AutoEnsemble(BaseEstimator):
     metric : what the ensemble is chosen and reported by. See `Pool`.
     max_members, max_size : the most members that get a weight, and the most bytes of memory that they take.
     members : the `members_` of an earlier fit. Just those are fitted, and no clock is read. See `recipe`.
-    random_state : the seed of the splits and the members. Which members there is time for still depends on the clock.
+    random_state : the seed of the splits and the members. It fixes the result unless time is short, or with `members`.
     n_jobs : threads; None for the cores that are available.
     verbose : whether to show the time left.
 
@@ -92,6 +92,10 @@ class AutoEnsemble(BaseEstimator):
         With `time_order`, members are judged only on rows later than those that they learned from. It is each row's
         time, the name of a column that holds it, or True if the rows are in order.
         """
+        return self._fit(X, y, sample_weight, groups, time_order, spent=0)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, groups: Any, time_order: Any, spent: float) -> Self:
+        """Some seconds of the time limit may be `spent` already."""
         may_be.check_parameters(self, self._allowed)
         metric, classify = find_metric(self.metric, is_classifier(self)), is_classifier(self)
         if any(type(member) is not self._member for member in (self.members or {}).values()):
@@ -99,7 +103,7 @@ class AutoEnsemble(BaseEstimator):
         is_seed = isinstance(self.random_state, int | np.integer)
         seed = int(self.random_state if is_seed else draw_seeds(self.random_state, 1)[0])
         with (
-            running_clock() as clock,
+            running_clock(spent) as clock,
             threadpool_limits(1, "blas"),  # Members share the cores already, and its threads would change the bits.
             countdown(self.time_limit, clock.elapsed, shown=bool(self.verbose)) as tell,
         ):

@@ -24,7 +24,6 @@ class Tuned(NamedTuple):
     member: Member  # Unfitted, with all its settings.
     model: Member  # Fitted, on the rows that tuning learns from.
     answers: np.ndarray  # For the rows that it was tuned on.
-    seconds: float
 
 
 class Field(Pool):
@@ -35,14 +34,14 @@ class Field(Pool):
         self.tried, self.last_fold_models, self._seconds = dict[str, Member](), dict[str, Any](), list[float]()
 
     def tune(self, member: Member, effort: Effort) -> Tuned:
-        start, problem, (train, test) = time.perf_counter(), self.problem, self.splits.tuning
+        problem, (train, test) = self.problem, self.splits.tuning
         learned, check = problem.part(train, problem.X[train]), problem.part(test, problem.X[test])
         model = clone(member).fit(
             learned.X, learned.y, learned.weights, learned.groups, (check.X, check.y, check.weights), effort
         )
         found = self._answer(model, check.X, problem.labels, None)
         settled = clone(member).set_params(settings=model.settings_)
-        return Tuned(settled, model, found if problem.classes else found[:, 0], time.perf_counter() - start)
+        return Tuned(settled, model, found if problem.classes else found[:, 0])
 
     def score(self, member: Member, effort: Effort, tuned: Tuned | None = None) -> tuple[Outcome, float]:
         """Fit a settled member on each fold and on all rows. Also gives the seconds that it takes for 1,000 rows."""

@@ -139,8 +139,8 @@ class Portfolio:
     def is_explored(self) -> bool:
         return all(self._finished[recipe.family] for recipe in self._waiting)
 
-    def note(self, name: str, settings: Mapping[str, Any] | None, seconds: float, was_hurried: bool) -> None:
-        """A member is done with. `seconds` are those that its tuning took, and `settings` what that found."""
+    def note(self, name: str, settings: Mapping[str, Any] | None, seconds: float | None, was_hurried: bool) -> None:
+        """A member is done with. `settings` are what its tuning found, and `seconds` what that took, if they matter."""
         recipe = self._tried[name]
         self._finished[recipe.family] += 1
         if not settings or recipe.learner != "booster":
@@ -148,7 +148,7 @@ class Portfolio:
         root, distance = math.sqrt(settings["leaves"]), settings["rounds"] * settings["rate"]
         if not was_hurried or distance * root > np.median(self._distances or [_DISTANCE]):
             self._distances.append(distance * root)
-        if recipe.family == "trees" and not was_hurried:
+        if seconds and recipe.family == "trees" and not was_hurried:
             self._round_seconds = seconds / root / ((distance + PATIENCE) / settings["rate"])
 
     def _variation(self, weights: Mapping[str, float]) -> Recipe | None:

@@ -19,7 +19,7 @@ from ensemblage.pool.probing import column_name, giveaways, importances
 
 NAME = "ensemble"
 _COLUMNS, _SUSPECTS = 15, 4
-_SHUFFLED_ROWS = 100, 3_000
+_SHUFFLED_ROWS, _MOST_SHUFFLES = (100, 3_000), 5
 
 
 def _with_columns(findings: Findings, field: Field, choice: Choice, lesson: Lesson, seconds: float) -> Findings:
@@ -28,7 +28,8 @@ def _with_columns(findings: Findings, field: Field, choice: Choice, lesson: Less
     n_columns, models = len(lesson.levels), [field.last_fold_models[field.names_[index]] for index in members]
     columns = np.arange(n_columns) if n_columns <= _COLUMNS else leading(relevance(lesson.sample(2_000)), _COLUMNS)
     affordable = 1000 * seconds / (field._predict_seconds()[members].sum() * (len(columns) + 1))
-    chosen = lesson.rng().permutation(test)[: int(np.clip(affordable, *_SHUFFLED_ROWS))]
+    count = min(int(np.clip(affordable, *_SHUFFLED_ROWS)), _MOST_SHUFFLES * len(test))
+    chosen = np.resize(lesson.rng().permutation(test), count)  # A row that recurs is shuffled anew, but counts once.
     rows, own = problem.part(chosen), choice._replace(blend=choice.blend._replace(members=np.arange(len(members))))
 
     def predict(table: Encoded) -> np.ndarray:
@@ -37,8 +38,8 @@ def _with_columns(findings: Findings, field: Field, choice: Choice, lesson: Less
         return own(np.array([model.predict(table) for model in models]))
 
     weights = np.ones(len(chosen)) if rows.weights is None else rows.weights
-    metric = field.evidence_.metric
-    ranked = importances(predict, problem.X[chosen], rows.target, weights, rows.groups, metric, columns.tolist())
+    metric, groups = field.evidence_.metric, chosen if rows.groups is None else rows.groups
+    ranked = importances(predict, problem.X[chosen], rows.target, weights, groups, metric, columns.tolist())
     by_name = {column_name(problem.X.schema, column): column for column in columns.tolist()}
     suspects = [by_name[each.column] for each in ranked[:_SUSPECTS]]
     sample = lesson.rng().permutation(train)[:20_000]

@@ -1,4 +1,8 @@
-"""Try members side by side until the time is up, or until more of them no longer help."""
+"""Try members side by side until the time is up, or until more of them no longer help.
+
+While every member is quick, results are taken in at fixed turns and no timing is used, so the seed fixes the outcome
+for any number of threads. Once one is slow, the search is pressed: it takes results as they come, and watches its pace.
+"""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -17,7 +21,7 @@ from ensemblage.pool.combiners import learn
 
 TIME_IS_UP, NO_GAIN, AS_GIVEN, INTERRUPTED = "time limit", "no gain", "members given", "interrupted"
 
-_MOST_LANES, _CELLS_AT_ONCE = 8, 40_000_000  # On a larger table, threads share one member, which saves memory.
+_MOST_LANES, _CELLS_AT_ONCE = 4, 40_000_000  # On a larger table, threads share one member, which saves memory.
 # As shares of the time limit: for weights and findings; that a booster aims at; that a member may take; that is too
 # little to start one in; and that one may take without first showing that it would help.
 _RESERVE, _AIM, _MOST, _LEAST, _TRIFLE = 0.05, 0.18, 0.75, 0.04, 0.04
@@ -28,6 +32,7 @@ _POLL = 0.05
 class Attempt(NamedTuple):
     tuned: Tuned
     was_hurried: bool
+    seconds: float
     scored: Any = None  # What `Field.score` gave, unless the member was not worth it.
 
 
@@ -39,6 +44,8 @@ class Search:
         self._halt = threading.Event()
         self._effort = Effort(threads // self._n_lanes, self._halt.is_set, growth=field.splits.growth)
         self._lanes = ThreadPoolExecutor(self._n_lanes, "ensemblage-member")
+        self._open, self._is_pressed = dict[str, Future[Attempt]](), False  # Started, and not yet taken in.
+        self._starts: dict[str, float] = {}
         self._rivals: list[np.ndarray] = []
         self._weights, self._losses = dict[str, float](), list[float]()
 
@@ -64,25 +71,29 @@ class Search:
         weights = greedy_weights([*rivals, tuned.answers], rows.y, sample_weight=rows.weights, classes=problem.labels)
         return bool(weights[-1])
 
-    def _attempt(self, member: Member, seconds: float, trifle: float) -> Attempt:
+    def _attempt(self, name: str, member: Member, seconds: float, trifle: float) -> Attempt:
         """`seconds` are for tuning. The other fits take longer in proportion."""
-        work = self._field.splits.work
-        deadline = self._clock.elapsed() + seconds
-        tuned = self._field.tune(member, self._effort._replace(seconds_left=lambda: deadline - self._clock.elapsed()))
-        was_hurried = self._clock.elapsed() >= deadline
-        if tuned.seconds * (work - 1) > trifle and not self._would_help(tuned):
-            return Attempt(tuned, was_hurried)
-        return Attempt(tuned, was_hurried, self._field.score(tuned.member, self._effort, tuned))
+        elapsed, work = self._clock.elapsed, self._field.splits.work
+        self._starts[name] = start = elapsed()
+        try:
+            tuned = self._field.tune(member, self._effort._replace(seconds_left=lambda: start + seconds - elapsed()))
+            attempt = Attempt(tuned, elapsed() - start >= seconds, elapsed() - start)
+            if attempt.seconds * (work - 1) > trifle and not self._would_help(tuned):
+                self._is_pressed = True
+                return attempt
+            return attempt._replace(scored=self._field.score(tuned.member, self._effort, tuned))
+        finally:
+            del self._starts[name]
 
-    def _take_in(self, name: str, future: Future[Attempt], portfolio: Portfolio) -> None:
+    def _take_in(self, name: str, portfolio: Portfolio) -> None:
         field = self._field
         try:
-            tuned, was_hurried, scored = future.result()
+            tuned, was_hurried, seconds, scored = self._open.pop(name).result()
         except (AbandonedError, MemoryError, ValueError) as error:
             field.failures_[name] = error
-            portfolio.note(name, None, 0, False)
+            portfolio.note(name, None, None, False)
             return
-        portfolio.note(name, tuned.model.settings_, tuned.seconds, was_hurried)
+        portfolio.note(name, tuned.model.settings_, seconds if self._is_pressed else None, was_hurried)
         if scored:
             field.admit(name, tuned.member, *scored)
             self._rivals = [*self._rivals, tuned.answers]
@@ -97,22 +108,36 @@ class Search:
         losses = self._losses
         return len(losses) > _PATIENCE and min(losses[-_PATIENCE:]) >= min(losses[:-_PATIENCE]) * (1 - _LEAST_GAIN)
 
-    def explore(self, portfolio: Portfolio, make: Callable[[Recipe], Member], time_limit: float) -> str:
+    def _start_next(self, portfolio: Portfolio, make: Callable[[Recipe], Member], limit: float, left: float) -> bool:
+        if (portfolio.is_explored and self._has_stalled()) or ((self._losses or self._open) and left < limit * _LEAST):
+            return False
+        work = self._field.splits.work
+        most = float(np.clip(left * 0.9, limit * _LEAST, limit * _MOST)) / work
+        if recipe := portfolio.next(self._weights, min(most / 1.5, limit * _AIM / work), most):
+            self._open[recipe.name] = self._lanes.submit(
+                self._attempt, recipe.name, make(recipe), most, limit * _TRIFLE
+            )
+        return bool(recipe)
+
+    def _ready(self) -> list[str]:
+        return [name for name, future in self._open.items() if future.done()]
+
+    def explore(self, portfolio: Portfolio, make: Callable[[Recipe], Member], limit: float) -> str:
         """Returns why it ended. The first member is always waited for, however late."""
-        end, running = time_limit * (1 - _RESERVE), dict[Future[Attempt], str]()
-        while True:
-            left = end - self._clock.elapsed()
-            is_late = bool(self._losses or running) and left < time_limit * _LEAST
-            is_stalled = portfolio.is_explored and self._has_stalled()
-            if len(running) < self._n_lanes and not (is_late or is_stalled):
-                most = float(np.clip(left * 0.9, time_limit * _LEAST, time_limit * _MOST)) / self._field.splits.work
-                if recipe := portfolio.next(
-                    self._weights, min(most / 1.5, time_limit * _AIM / self._field.splits.work), most
-                ):
-                    running[self._lanes.submit(self._attempt, make(recipe), most, time_limit * _TRIFLE)] = recipe.name
+        try:
+            while (left := limit * (1 - _RESERVE) - (now := self._clock.elapsed())) > 0 or not self._losses:
+                self._is_pressed |= now - min([*self._starts.values()], default=now) > limit * _TRIFLE
+                room = self._n_lanes if self._is_pressed else _MOST_LANES
+                if len(self._open) < room and self._start_next(portfolio, make, limit, left):
                     continue
-            if not running or (left <= 0 and self._losses):
-                return NO_GAIN if is_stalled or left > time_limit / 2 else TIME_IS_UP
-            self._tell(", ".join(running.values()))
-            for future in wait(running, _POLL, FIRST_COMPLETED).done:
-                self._take_in(running.pop(future), future, portfolio)
+                if not self._open:
+                    return NO_GAIN if left > limit / 2 or self._has_stalled() else TIME_IS_UP
+                self._tell(", ".join([*self._starts]))
+                awaited = [*self._open][: None if self._is_pressed else 1]
+                wait([self._open[name] for name in awaited], _POLL, FIRST_COMPLETED)
+                for name in filter(awaited.__contains__, self._ready()):
+                    self._take_in(name, portfolio)
+            return TIME_IS_UP
+        finally:  # Also after Ctrl-C.
+            for name in self._ready():
+                self._take_in(name, portfolio)

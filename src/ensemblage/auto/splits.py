@@ -18,6 +18,10 @@ _SCORED_ROWS_PER_SECOND = 200
 _FEWEST_FITS = 1.5
 
 
+class TooFewRowsError(ValueError):
+    pass
+
+
 class Splits(NamedTuple):
     tuning: Fold
     folds: list[Fold]
@@ -55,7 +59,7 @@ def _shuffled(problem: Problem, rng: np.random.Generator) -> np.ndarray:
 
 def _check(splits: list[Fold], cause: str) -> None:
     if not all(len(fold.train) and len(fold.test) for fold in splits):
-        raise ValueError(f"{cause} to learn from some rows, tune on others and score on the rest.")
+        raise TooFewRowsError(f"{cause} to learn from some rows, tune on others and score on the rest.")
 
 
 def _n_folds(share: float, n_rows: int, time_limit: float) -> int:
@@ -81,7 +85,7 @@ def _in_time_order(problem: Problem, times: np.ndarray, time_limit: float) -> Sp
         if problem.groups is not None:
             test = test[~np.isin(problem.groups[test], problem.groups[:first])]
         splits.append(Fold(np.arange(first), test))
-    cause = "time_order has too few different times" if problem.groups is None else "Too few groups begin late enough"
+    cause = "There are too few different times" if problem.groups is None else "Too few groups begin late enough"
     _check(splits if len(splits) > 2 else [Fold(np.empty(0), np.empty(0))], cause)
     description = f"The last {n_rows - starts[2]:,} rows in time were scored, each by models fitted on earlier rows."
     return Splits(splits[0], splits[1:], False, True, n_rows, description)
@@ -93,7 +97,7 @@ def make_splits(problem: Problem, times: Any, time_limit: float, fit_seconds: fl
     The more time there is for each row, the more folds. No clock is read, so that a fit can be repeated.
     """
     if (n_rows := len(problem.y)) < FEWEST_ROWS:
-        raise ValueError(f"An automatic ensemble needs at least {FEWEST_ROWS} rows, and X has {n_rows} sample(s).")
+        raise TooFewRowsError(f"An automatic ensemble needs at least {FEWEST_ROWS} rows, and has {n_rows} sample(s).")
     if times is not None:
         return _in_time_order(problem, times, time_limit)
     share = min(_SHARE, _PART_ROWS / n_rows)
@@ -107,7 +111,7 @@ def make_splits(problem: Problem, times: Any, time_limit: float, fit_seconds: fl
         for part in range(max(parts.max() + 1, 2))
     ]
     n_scored = np.count_nonzero(parts > 0) if problem.groups is None else len(np.unique(problem.groups[parts > 0]))
-    cause = "The classes have too few rows" if problem.groups is None else "groups has too few groups"
+    cause = "The classes have too few rows" if problem.groups is None else "There are too few groups"
     _check(splits if n_scored > 1 else [Fold(np.empty(0), np.empty(0))], cause)
     unit, folds = "rows" if problem.groups is None else "groups", len(splits) - 1
     how = f"in {folds} folds" if folds > 1 else "held out"

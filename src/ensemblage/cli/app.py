@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import time
 import warnings
 from collections.abc import Sequence
 from enum import StrEnum
@@ -10,7 +11,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from ensemblage import __version__
 from ensemblage.cli.account import accounting
@@ -33,11 +34,12 @@ from ensemblage.cli.arguments import (
     read_hints,
 )
 from ensemblage.cli.console import remark, say, say_aside
-from ensemblage.cli.options import MODELS, Plan, Query, Search, Task
+from ensemblage.cli.options import METRICS, MODELS, Plan, Query, Search, Task
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 Model = StrEnum("Model", {name: name for name in MODELS})  # type: ignore[misc]
+Metric = StrEnum("Metric", {name: name for name in METRICS})  # type: ignore[misc]
 
 
 def _show_version(wanted: bool) -> None:
@@ -57,19 +59,27 @@ def _root(
 
 @app.command(
     epilog=examples(
-        "fit loans.csv --target default", "fit visits.xlsx --target cost --group patient --drop notes --out cost.ens"
+        "fit loans.csv --target default --report loans.html",
+        "fit sales.parquet --target units --time-order date --time-limit 300 --metric mae",
+        "fit visits.xlsx --target cost --group patient --drop notes --out cost.ens",
     )
 )
 def fit(
     table: TablePath,
     target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
-    model: Annotated[Model, Option(help="The kind of model.")] = Model[Plan.model],
+    model: Annotated[Model | None, Option(help="By default auto: the best ensemble that the time allows.")] = None,
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="For auto; 60 by default.")] = None,
+    metric: Annotated[Metric | None, Option(help="What auto aims at; log_loss or rmse by default.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Also write a report.")] = None,
     task: Annotated[Task | None, Option(help="Inferred from the target if not given.")] = None,
     out: Annotated[Path | None, Option(metavar="MODEL", help="By default, the table's stem plus .ens.")] = None,
     seed: Seed = Plan.seed,
-    trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="Or rounds. 100; adaboost 50.")] = None,
+    trees: Annotated[int | None, Option(metavar="N", min=1, max=100_000, help="Or rounds; not for auto.")] = None,
     group: Annotated[
         str | None, Option(metavar="COLUMN", help="Rows that share its value, such as a patient's, stay together.")
+    ] = None,
+    time_order: Annotated[
+        str | None, Option(metavar="COLUMN", help="Its dates order the rows; models are judged on later ones.")
     ] = None,
     drop: Drop = None,
     text: Text = None,
@@ -80,13 +90,20 @@ def fit(
     sheet: Sheet = None,
     json: Json = False,
 ) -> None:
-    """Learn to predict one column of a table from the others."""
+    """Learn to predict one column of a table from the others. Ctrl-C saves the best ensemble so far."""
+    if time_limit is not None and not 0 < time_limit <= 10**7:
+        raise typer.BadParameter(f"{time_limit} is not a number of seconds above 0.", param_hint="--time-limit")
+    started = time.perf_counter()
     from ensemblage.cli.fit import fit_file
 
-    plan = Plan(target, model, task, seed, trees, tuple(drop or ()), tuple(text or ()), group)
+    columns = tuple(drop or ()), tuple(text or ()), group, time_order
+    plan = Plan(target, model, task, seed, trees, *columns, time_limit, metric and metric.value, report)
     stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.stem
+    hints = read_hints(encoding, decimal, dates, missing, sheet)
     with accounting(json) as account:
-        fit_file(table, out or Path(f"{stem}.ens"), plan, read_hints(encoding, decimal, dates, missing, sheet), account)
+        is_whole = fit_file(table, out or Path(f"{stem}.ens"), plan, hints, account, started)
+    if not is_whole:
+        raise typer.Exit(130)
 
 
 @app.command(
@@ -146,6 +163,30 @@ def anomalies(
     search = Search(share, top, seed, trees, tuple(drop or ()), tuple(text or ()), tuple(keep or ()))
     with accounting(json, aside=_may_be_standard_output(out)) as account:
         search_file(table, out, search, read_hints(encoding, decimal, dates, missing, sheet), account)
+
+
+@app.command(epilog=examples("report loans.ens --out loans.html", "report loans.ens later.csv --out later.html"))
+def report(
+    model: ModelPath,
+    out: Annotated[Path, Option(metavar="FILE.html", help="The file to write.")],
+    table: Annotated[
+        Path | None, Argument(metavar="[TABLE]", help="Rows that the model never saw, with their targets.")
+    ] = None,
+    target: Annotated[str | None, Option(metavar="COLUMN", help="If it is not the one that fit was given.")] = None,
+    trust: Trust = None,
+    missing: Missing = None,
+    decimal: Decimal = None,
+    dates: Dates = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    json: Json = False,
+) -> None:
+    """Write one HTML file that says how good a model is, and why."""
+    from ensemblage.cli.report import report_file
+
+    hints = read_hints(encoding, decimal, dates, missing, sheet)
+    with accounting(json, aside=_may_be_standard_output(out)) as account:
+        report_file(model, table, out, target, trust or (), hints, account)
 
 
 @app.command(epilog=examples("demo"))

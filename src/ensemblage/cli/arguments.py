@@ -11,7 +11,7 @@ from ensemblage.cli.options import DateOrder, DecimalMark, Hints
 
 TablePath = Annotated[Path, Argument(metavar="TABLE", help="A CSV, TSV, Parquet or xlsx file.")]
 Results = Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file to write.")]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes the result.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Fixes all random choices.")]
 Drop = Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out. Repeatable.")]
 Text = Annotated[
     list[str] | None, Option(metavar="COLUMN", help="Read it as categories, however it looks. Repeatable.")

@@ -17,6 +17,7 @@ from ensemblage.cli.options import Hints, Plan
 from ensemblage.cli.saved import SavedModel
 from ensemblage.cli.table import Table
 from ensemblage.cli.target import Target, read_target, recall_target
+from ensemblage.columns import learn_schema
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Dataset:
     target: Target
     groups: np.ndarray | None  # Numbered from 0.
     notes: Notes  # To save with the model. They say how each column was read, or why it was set aside.
+    times: np.ndarray | None = None
 
     @property
     def y(self) -> np.ndarray:
@@ -38,7 +40,7 @@ class Dataset:
 
 
 def read_dataset(path: Path, plan: Plan, hints: Hints) -> Dataset:
-    named = [name for name in (plan.target, plan.group, *plan.drop, *plan.text) if name is not None]
+    named = [name for name in (plan.target, plan.group, plan.time_order, *plan.drop, *plan.text) if name is not None]
     table = read_table(path, named, hints.encoding, hints.sheet)
     name, group = table.find(plan.target), None if plan.group is None else table.find(plan.group)
     wanted = wanted_forms(table, plan.drop, plan.text)
@@ -64,7 +66,8 @@ def read_dataset(path: Path, plan: Plan, hints: Hints) -> Dataset:
         target_form=labels.form,
         readings=readings | {name: "target"} | ({group: "groups"} if group else {}),
     )
-    return Dataset(X, target, groups, notes)
+    times = None if plan.time_order is None else _read_times(table, table.find(plan.time_order), hints, target)
+    return Dataset(X, target, groups, notes, times)
 
 
 def read_labelled(path: Path, saved: SavedModel, hints: Hints, target: str | None = None) -> Dataset:
@@ -84,10 +87,26 @@ def read_labelled(path: Path, saved: SavedModel, hints: Hints, target: str | Non
     return Dataset(X.filter(answers.known), answers, None, notes)
 
 
-def _number_groups(table: Table, name: str, column: Column, known: pa.BooleanArray) -> np.ndarray:
+def _require_values(table: Table, name: str, column: Column, known: pa.BooleanArray, option: str) -> None:
     if (without := pc.and_(known, column.values.is_null())).true_count:
         where = f"{table.source}, {table.locate(pc.index(without, True).as_py())}"
-        raise InputError(f"{where}: column {quoted(name)} has no value, but --group needs one in every row.")
+        raise InputError(f"{where}: column {quoted(name)} has no value, but {option} needs one in every row.")
+
+
+def _read_times(table: Table, name: str, hints: Hints, target: Target) -> np.ndarray:
+    """The column is read again, since it need not be one to learn from."""
+    if name == target.name:
+        raise InputError(f"{quoted(name)} is the target, so --time-order cannot name it.")
+    column = read_columns(table, {name: None}, hints)[name]
+    _require_values(table, name, column, target.known, "--time-order")
+    schema, matrix = learn_schema(pa.table({name: column.values.filter(target.known)}))
+    if schema.levels:
+        raise InputError(f"{table.source}: --time-order needs dates or numbers, but column {quoted(name)} is text.")
+    return matrix[:, 0]
+
+
+def _number_groups(table: Table, name: str, column: Column, known: pa.BooleanArray) -> np.ndarray:
+    _require_values(table, name, column, known, "--group")
     encoded = column.values.filter(known).dictionary_encode()
     if len(encoded.dictionary) == 1:
         raise InputError(f"{table.source}: column {quoted(name)} has only one value, but --group needs several.")

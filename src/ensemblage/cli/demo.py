@@ -17,6 +17,7 @@ from ensemblage.cli.output import write_table
 from ensemblage.cli.predict import predict_file
 
 _HELD_OUT_EVERY = 5
+_SECONDS = 10
 
 
 def run_demo() -> None:
@@ -31,8 +32,8 @@ def run_demo() -> None:
         write_table(table.filter(~held_out), training)
         write_table(new.drop_columns("diagnosis"), unseen)
         say(f"The Wisconsin breast cancer table: {len(table)} tumours, of which {len(new)} are held out.")
-        say(f"\n$ ensemblage fit {training} --target diagnosis")
-        fit_file(training, model, Plan("diagnosis"), Hints(), Account())
+        say(f"\n$ ensemblage fit {training} --target diagnosis --time-limit {_SECONDS}")
+        fit_file(training, model, Plan("diagnosis", time_limit=_SECONDS), Hints(), Account())
         say(f"\n$ ensemblage predict {model} {unseen} --out {answers}")
         predict_file(model, unseen, answers, Query(), Hints(), Account())
         lines = answers.read_text(encoding="utf-8").splitlines()

@@ -1,10 +1,13 @@
 """What a fitted model has to tell: why it stopped, its score on rows that it never saw, and its leading columns."""
 
+import math
+import textwrap
 from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
 
+from ensemblage.auto.search import INTERRUPTED, NO_GAIN, TIME_IS_UP
 from ensemblage.base.tree_view import normalised
 from ensemblage.boosting.adaboost_rounds import CHANCE, PERFECT
 from ensemblage.cli.account import Account, Line
@@ -13,10 +16,14 @@ from ensemblage.cli.dataset import Dataset
 
 _LEADING_COLUMNS = 5
 _ROWS_JUDGED = 5_000  # Enough to rank columns, in a small part of the time that a large fit takes.
+_WIDTH = 100
+_STOPS = {TIME_IS_UP: "the time was up", NO_GAIN: "more would not help", INTERRUPTED: "interrupted"}
 _EARLY_STOPS = {PERFECT: "one fitted every row", CHANCE: "one was no better than chance"}
 
 
 def tell_findings(account: Account, model: Any, data: Dataset) -> None:
+    if hasattr(model, "findings_"):
+        return _tell_ensemble(account, model)
     if reason := _EARLY_STOPS.get(getattr(model, "stop_reason_", "")):
         _tell_stop(account, "tree", len(model), model.n_estimators, reason)
     if getattr(model, "do_early_stopping_", False):
@@ -26,6 +33,40 @@ def tell_findings(account: Account, model: Any, data: Dataset) -> None:
     if np.isfinite(getattr(model, "oob_score_", np.nan)):
         _tell_out_of_bag_score(account, model, data.y)
     _tell_leading_columns(account, model, data)
+
+
+def _tell_ensemble(account: Account, model: Any) -> None:
+    findings, weights = model.findings_, dict(zip(model.names_, model.weights_.tolist(), strict=True))
+    members = {"weights": weights, "tried": len(model.members_), "stopped": model.stop_reason_}
+    account.tell_lines("members", members, _member_lines)
+    verdict = findings.comparison.verdict
+    figures = dict(zip(("value", "low", "high"), verdict.score, strict=True))
+    figures |= {"baseline": verdict.baseline, "best_member": verdict.best_score}
+    facts: dict[str, Any] = {name: value if math.isfinite(value) else None for name, value in figures.items()}
+    facts |= {"metric": verdict.metric, "rows": findings.validation, "verdict": str(verdict)}
+    facts |= {"beats_baseline": verdict.beats_baseline, "beats_best_member": verdict.beats_best_member}
+    account.tell_lines("score", facts, _verdict_lines)
+    useful = [each for each in findings.importances if each.loss > 0]
+    shares = normalised(np.array([each.loss for each in useful])).tolist()
+    _tell_leading(
+        account, [each.column for each in useful], shares, "the rise in held-out error when a column is shuffled"
+    )
+    if columns := [each.column for each in findings.giveaways]:
+        template = "{columns:listed} alone predicts the target almost perfectly. If it is not known in time, --drop it."
+        account.tell("Warning", template, columns=columns)
+
+
+def _member_lines(facts: dict[str, Any]) -> list[Line]:
+    weights = [f"{weight:4.0%} {name}" for name, weight in facts["weights"].items()]
+    return [
+        ("Members", f"{len(weights)} of {facts['tried']}; {_STOPS[facts['stopped']]}"),
+        *(("", own) for own in weights),
+    ]
+
+
+def _verdict_lines(facts: dict[str, Any]) -> list[Line]:
+    first, *rest = textwrap.wrap(f"{facts['verdict']} {facts['rows']}", _WIDTH)
+    return [("Verdict", first), *(("", line) for line in rest)]
 
 
 def tell_score(
@@ -66,7 +107,11 @@ def _tell_leading_columns(account: Account, model: Any, data: Dataset) -> None:
         shares, whole = normalised(rises.clip(0)), "the rise in out-of-bag error when a column is shuffled"
     else:
         shares, whole = model.feature_importances_, "the decrease in impurity"
-    ranked = sorted(zip(data.X.column_names, shares.tolist(), strict=True), key=lambda pair: -pair[1])
+    _tell_leading(account, data.X.column_names, shares.tolist(), whole)
+
+
+def _tell_leading(account: Account, columns: list[str], shares: list[float], whole: str) -> None:
+    ranked = sorted(zip(columns, shares, strict=True), key=lambda pair: -pair[1])
     if leading := {name: share for name, share in ranked[:_LEADING_COLUMNS] if share > 0}:
         account.tell_lines("leading", {"shares": leading, "of": whole}, _leading_line)
 

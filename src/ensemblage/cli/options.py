@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -12,13 +13,18 @@ class Recipe(NamedTuple):
     groups: bool = False  # Whether fit takes them, and every printed score respects them.
 
 
+AUTO, FOREST = "auto", "forest"
 MODELS = {
-    "forest": Recipe("RandomForest", "n_estimators", out_of_bag=True, groups=True),
+    AUTO: Recipe("AutoEnsemble", groups=True),
+    FOREST: Recipe("RandomForest", "n_estimators", out_of_bag=True, groups=True),
     "extra-trees": Recipe("ExtraTrees", "n_estimators"),
     "boosting": Recipe("HistGradientBoosting", "max_iter"),
     "adaboost": Recipe("AdaBoost", "n_estimators"),
     "tree": Recipe("DecisionTree"),
 }
+
+
+METRICS = ("log_loss", "brier", "accuracy", "balanced_accuracy", "roc_auc", "rmse", "mae", "r2")
 
 
 class Task(StrEnum):
@@ -52,13 +58,17 @@ class Plan:
     """What to learn, and from which columns."""
 
     target: str
-    model: str = "forest"
+    model: str | None = None  # None is AUTO, unless only a forest will do.
     task: Task | None = None
     seed: int = 0
     trees: int | None = None
     drop: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     group: str | None = None
+    time_order: str | None = None
+    time_limit: float | None = None
+    metric: str | None = None
+    report: Path | None = None
 
 
 @dataclass(frozen=True)

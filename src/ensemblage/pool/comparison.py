@@ -53,7 +53,8 @@ class Verdict(NamedTuple):
             figure(value, like=self.score[0] or self.baseline)
             for value in (*self.score, self.baseline, self.best_score)
         )
-        expected = f"Expected {METRICS[self.metric].title} of {self.name}: {score}"
+        subject = self.name if self.name == "ensemble" else f"{self.name} ensemble"
+        expected = f"Expected {METRICS[self.metric].title} of the {subject}: {score}"
         opening = f"{expected} ({CONFIDENCE:.0%} interval {low} to {high}), against {baseline} for a constant answer."
         if not self.beats_baseline:
             return f"{opening} That is no gain over the baseline: nothing here shows that the target can be predicted."
