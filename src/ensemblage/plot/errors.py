@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from ensemblage.base import parameters as may_be
 from ensemblage.forests.insights import check_argument
 from ensemblage.plot import style
 from ensemblage.plot.pairs import add_scale, shade
-from ensemblage.plot.subjects import assessed, recorded
+from ensemblage.plot.subjects import assessed_whole, recorded
 from ensemblage.plot.text import as_text, name_ticks, shorten
 from ensemblage.pool.findings import RESIDUAL_QUANTILES, Findings, errors_of
 
@@ -22,7 +22,7 @@ def _errors(subject: Any, X: Any, y: Any, field: str, needs: str) -> tuple[np.nd
     if isinstance(subject := recorded(subject, X, y), Findings):
         found = vars(subject)
     else:
-        tried = assessed(subject, X, y, of_one=True)
+        tried = assessed_whole(subject, X, y, classify=field != "residuals")
         found = errors_of(tried.evidence.scored, tried.predictions)
     if found.get(field) is None:
         raise ValueError(f"The {field} plot needs {needs}.")
@@ -71,9 +71,7 @@ def calibration(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | None =
     # A rare class, or a model that is always sure, would otherwise huddle in a corner.
     low, high = np.clip(style.span(bins, [bins.min() - 0.01, bins.max() + 0.01]), 0, 1)
     ax.set(xlim=(low, high), ylim=(low, high))
-    style.plain_numbers(ax.xaxis, ax.yaxis)
-    for axis in ax.xaxis, ax.yaxis:
-        axis.set_major_formatter(PercentFormatter(1))
+    style.plain_numbers(ax.xaxis, ax.yaxis, percent=True)
     claim = f"\N{LEFT DOUBLE QUOTATION MARK}{shorten(labels[-1])}\N{RIGHT DOUBLE QUOTATION MARK}"
     claim = claim if len(labels) == 2 else "the predicted class"
     ax.set_xlabel(f"Probability given to {claim}", **as_text([claim]))

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator
 from sklearn.pipeline import Pipeline
 
-from ensemblage.base.foreign import is_estimator
+from ensemblage.base.foreign import is_estimator, kind_of_estimator
 from ensemblage.plot import style
 from ensemblage.plot.subjects import assessed
 from ensemblage.plot.text import shorten
@@ -17,6 +17,7 @@ from ensemblage.pool.assessing import is_fitted
 from ensemblage.pool.metrics import find_metric
 
 _MOST_MARKERS = 30
+_STEEP = 30  # A ratio of losses.
 
 
 def _is_staged(model: Any) -> bool:
@@ -25,6 +26,9 @@ def _is_staged(model: Any) -> bool:
 
 def _curve(subject: Any, X: Any, y: Any, metric: str | None) -> tuple[curves.Curve, str]:
     """With what its sizes count."""
+    is_model = is_estimator(subject) and not isinstance(subject, Pool)
+    if is_model and kind_of_estimator(subject) == "classifier":
+        metric = metric or "brier"  # Unlike the log loss, it means something for one tree too.
     if _is_staged(subject):
         if X is None or y is None or not is_fitted(subject):
             raise ValueError("A booster's curve needs the fitted model, and rows X and y that it never saw.")
@@ -52,8 +56,8 @@ def loss_by_size(
 ) -> Axes:
     """The score after each round of a booster, each member of an average, or each member that a pool may select.
 
-    `subject` may also be the losses themselves, as from `oob_error_curve`. Call it again with the same `ax`, the same
-    `metric` and a `label` to compare models.
+    `subject` may also be the losses themselves, as from `oob_error_curve`. Call it again with the same `ax` and a
+    `label` to compare models. For a classifier the default `metric` is the Brier score, and for a pool its own.
     """
     if X is None and y is None and not is_estimator(subject) and np.ndim(subject) == 1:
         scores = np.asarray(subject, np.float64)
@@ -69,8 +73,12 @@ def loss_by_size(
         ax.xaxis.set(major_formatter="{x:,.0f}", minor_locator=NullLocator())
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    style.plain_numbers(ax.yaxis)
-    ax.set(xlabel=counted, ylabel=title)
+    drawn = np.concatenate([line.get_ydata() for line in ax.lines])
+    if (drawn := drawn[np.isfinite(drawn)]).size and drawn.max() > _STEEP * drawn.min() > 0:
+        ax.set_yscale("log")  # A wild member would flatten the rest of the curve.
+    else:
+        style.plain_numbers(ax.yaxis)
+    ax.set(xlabel=counted if ax.get_xlabel() in ("", counted) else "Members or rounds", ylabel=title)
     if label:
         named = [line for line in ax.lines if not line.get_label().startswith("_child")]
         style.add_legend(ax, named, [line.get_label() for line in named])

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from ensemblage import diversity
 from ensemblage.plot import style
@@ -45,9 +44,9 @@ def kappa_error(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | None =
     if (wild := np.flatnonzero(~is_shown)).size:
         wild = wild[:: 1 + len(wild) // _MOST_POINTS]
         style.scatter_within(ax, kappas[wild], errors[wild], color=style.ORANGE, linewidths=0)
-        ax.set_title(f"Orange: pairs with a member whose error is far off ({(~is_usual).sum():,})", **style.NOTE)
-    style.plain_numbers(ax.xaxis, ax.yaxis)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.set_title("Orange: pairs with a member unlike the rest", **style.NOTE)
+    style.plain_numbers(ax.xaxis)
+    style.plain_numbers(ax.yaxis, percent=True)
     ax.set(xlabel="Kappa of the pair (lower is more diverse)", ylabel="Mean error rate of the pair")
     return ax
 
@@ -88,6 +87,8 @@ def error_ambiguity(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | No
     the line would lower that error. `subject` may also be what `diversity.error_ambiguity` returns.
     """
     names, weights, errors, ambiguities, error = _split(recorded(subject, X, y), X, y)
+    if len(names) < 2:
+        raise ValueError("error_ambiguity needs at least two members that each predict the target.")
     ax, least = style.open_axes(ax), np.median(errors) / 20
     ax.set(
         xlim=style.span(style.tame(ambiguities, least), 0),
@@ -96,9 +97,9 @@ def error_ambiguity(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | No
     ax.set_xlim(left=0)
     look = {"color": style.INK, "linewidth": 1, "linestyle": "--"}
     ends = np.array(ax.get_xlim())
-    handles, labels = ax.plot(ends, error + ends, **look), ["ensemble's error + ambiguity"]
-    area = 55 if len(names) <= 50 else 14
+    handles, labels = ax.plot(ends, error + ends, **look), ["break-even"]
     for label, own, colour in _series(names, weights)[::-1]:
+        area = 55 if len(own) <= 20 else 28 if len(own) <= 100 else 14
         style.scatter_within(ax, ambiguities[own], errors[own], color=colour, s=area, alpha=0.85, linewidths=0)
         handles.insert(0, Line2D([], [], color=colour, marker="o", linestyle=""))
         labels.insert(0, label)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import pdist
 
 from ensemblage import diversity
 from ensemblage.base.foreign import is_estimator
@@ -25,6 +26,7 @@ _TITLES = {
     "double_fault": "Double fault",
 }
 MOST_NAMES, _MOST_FIGURES = 20, 7
+_LEAST_RANGE = 0.1  # Of the scale, so that pairs which hardly differ do not look far apart.
 
 
 def _recorded_pairs(found: Findings | Explanation, measure: str) -> tuple[np.ndarray, Sequence[str]]:
@@ -98,7 +100,7 @@ def heat_map(
         raise ValueError("heat_map needs at least two members that each predict the target.")
     if len(known) != len(matrix):
         raise ValueError(f"names has {len(known)} items, but there are {len(matrix)} members.")
-    order = leaves_list(linkage(np.nan_to_num(matrix), "average"))
+    order = leaves_list(linkage(pdist(np.nan_to_num(matrix)), "average"))
     matrix = np.where(np.eye(len(matrix), dtype=bool), np.nan, matrix[np.ix_(order, order)])
     low, high = _range_of(matrix)
     has_figures = len(matrix) <= _MOST_FIGURES
@@ -120,4 +122,4 @@ def _range_of(matrix: np.ndarray) -> tuple[float, float]:
     values = matrix[np.ix_(is_usual, is_usual)]
     values = values[np.isfinite(values)]
     low, high = np.quantile(values, [0.005, 0.995], method="nearest") if values.size else (0, 1)
-    return (low, high) if low < high else style.span(low)
+    return min(low, high - _LEAST_RANGE * abs(high or 1)), high

@@ -17,6 +17,7 @@ from ensemblage.pool.findings import Findings, Importance
 from ensemblage.pool.metrics import CONFIDENCE, Metric
 from ensemblage.pool.results import Results, figure
 
+_REACH = 4  # Times the combiners' own distance from the best member.
 _COLOURS = {"combiner": style.BLUE, "member": style.GREY, "baseline": style.ORANGE}
 
 
@@ -40,6 +41,17 @@ def leading_rows(comparison: Comparison, top: int) -> list[Candidate]:
     return [row for row in comparison if np.isfinite(row.gain) and (row.kind != "member" or row in members)]
 
 
+def _gains_in_view(rows: list[Candidate]) -> tuple[float, float]:
+    """The scale suits the combiners. A member far behind them, or a combiner that one has dragged off, is left out."""
+    gains, lows, highs = np.array([(row.gain, row.gain_low, row.gain_high) for row in rows]).reshape(-1, 3).T
+    is_combiner = np.array([row.kind == "combiner" for row in rows], bool)
+    widths = (highs - lows)[is_combiner]
+    usual = is_combiner & np.isin(gains, style.tame(gains[is_combiner], np.median(widths) if widths.size else 0))
+    reach = _REACH * np.abs([lows[usual], highs[usual]]).max(initial=0)
+    is_shown = gains >= -reach if reach else np.isin(gains, style.tame(gains))
+    return style.span(lows[is_shown], highs[is_shown], 0)
+
+
 def combiners(subject: Any, X: Any = None, y: Any = None, *, top: int = 8, ax: Axes | None = None) -> Axes:
     """How much better than the best member each combiner is, with its interval; and so for the `top` members."""
     check_argument("top", top, may_be.integer(1))
@@ -47,12 +59,9 @@ def combiners(subject: Any, X: Any = None, y: Any = None, *, top: int = 8, ax: A
     if not isinstance(subject, Comparison):
         subject = subject.comparison if isinstance(subject, Findings) else assessed(subject, X, y).compare()
     rows, like = leading_rows(subject, top), subject.verdict.best_score or subject.verdict.baseline
-    gains, lows, highs = np.array([(row.gain, row.gain_low, row.gain_high) for row in rows]).T
     scores = [figure(row.score, like=like if abs(row.score) < 1e3 * abs(like) else None) for row in rows]
     ax = _open_rows(ax, [row.name for row in rows], scores, subject.metric.title)
-    is_usual = np.isin(gains, style.tame(gains, least_spread=np.median(highs - lows) / 2))
-    is_usual |= np.array([row.name == subject.verdict.name for row in rows]) & (gains > 0)
-    ax.set_xlim(style.span(lows[is_usual], highs[is_usual], 0))
+    ax.set_xlim(_gains_in_view(rows))
     for place, (row, label) in enumerate(zip(rows, ax.get_yticklabels(), strict=True)):
         ax.plot([row.gain_low, row.gain_high], [place] * 2, color=_COLOURS[row.kind], linewidth=2, alpha=0.55)
         style.scatter_within(ax, row.gain, place, color=_COLOURS[row.kind], linewidths=0)

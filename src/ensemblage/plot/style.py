@@ -73,8 +73,8 @@ def scatter_within(ax: Axes, x: Any, y: Any, **style: Any) -> None:
     (left, right), (bottom, top) = sorted(ax.get_xlim()), sorted(ax.get_ylim())
     markers = np.select([y > top, y < bottom, x > right, x < left], ["^", "v", ">", "<"], "o")
     for marker in np.unique(markers):
-        own = markers == marker
-        ax.scatter(x[own].clip(left, right), y[own].clip(bottom, top), marker=marker, clip_on=False, zorder=3, **style)
+        own, look = markers == marker, style if marker == "o" else style | {"s": 50}
+        ax.scatter(x[own].clip(left, right), y[own].clip(bottom, top), marker=marker, clip_on=False, zorder=3, **look)
 
 
 def _spell(axis: Axis, value: float, _: Any) -> str:
@@ -85,8 +85,8 @@ def _spell(axis: Axis, value: float, _: Any) -> str:
     return f"{value / unit:,.10g}{suffix}".replace("-", "\N{MINUS SIGN}")
 
 
-def plain_numbers(*axes: Axis) -> None:
+def plain_numbers(*axes: Axis, percent: bool = False) -> None:
     """Each tick reads on its own, with no offset or power of ten in a corner."""
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(partial(_spell, axis))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
+        axis.set_major_formatter((lambda share, _: f"{100 * share:z.6g}%") if percent else partial(_spell, axis))

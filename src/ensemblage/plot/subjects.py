@@ -23,16 +23,20 @@ def recorded(subject: Any, X: Any, y: Any) -> Any:
     return subject
 
 
-def assessed(subject: Any, X: Any, y: Any, *, of_one: bool = False, **options: Any) -> Assessment:
-    """Predictions are those of members that are averaged, or with `of_one` those of a single model."""
+def assessed(subject: Any, X: Any, y: Any, **options: Any) -> Assessment:
+    """Predictions are those of members, which are averaged."""
     if is_estimator(subject):
         return assess(subject, X, y, **options)
     if isinstance(subject, Findings | Results):
         raise TypeError(f"{type(subject).__name__} does not hold what this plot needs. Pass the pool or the model.")
     if (X is None) == (y is None):
         raise ValueError("Predictions must be followed by y, the true values, and by nothing else.")
-    if of_one and not isinstance(subject, Mapping) and np.ndim(subject) < 3:
-        subject = {"model": subject}
-    return PoolAssessment(
-        Pool.from_predictions(subject, X if y is None else y, metric=options.get("metric")), "average"
-    )
+    return PoolAssessment(Pool.from_predictions(subject, X if y is None else y, **options), "average")
+
+
+def assessed_whole(subject: Any, X: Any, y: Any, classify: bool) -> Assessment:
+    """For a plot of the model as a whole. An array of predictions is then one model's, unless it has three axes."""
+    if is_estimator(subject) or isinstance(subject, Results):
+        return assessed(subject, X, y)
+    is_one = not isinstance(subject, Mapping) and np.ndim(subject) < 3
+    return assessed({"model": subject} if is_one else subject, X, y, metric="accuracy" if classify else "rmse")

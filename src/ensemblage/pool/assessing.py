@@ -1,14 +1,16 @@
 """From whatever the user has at hand to its assessment."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from ensemblage.base.foreign import ESTIMATOR, Layout, kind_of_estimator
-from ensemblage.forests.bags import recall_training
+from ensemblage.base.training import read_training
+from ensemblage.columns import count_rows, read_labels
 from ensemblage.forests.insights import Insights
 from ensemblage.meta.prefit import admit
 from ensemblage.meta.problem import Problem
@@ -62,14 +64,15 @@ def read_held_out(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Any, 
 
 
 def _was_fitted_on(model: Any, X: Any, y: Any) -> bool:
-    """Only our forests can tell."""
-    if not isinstance(model, Insights):
+    """Only our forests can tell, by the fingerprint that they keep."""
+    fits = [bags for bags in model._bags if bags.sampler.n_rows == count_rows(X)] if isinstance(model, Insights) else []
+    if not fits or (is_classifier(model) and not np.isin(read_labels(y), model.classes_).all()):
         return False
-    try:
-        recall_training(model, X, y)
-    except ValueError:
-        return False
-    return True
+    rows = read_training(X, y, None, classify=is_classifier(model), earlier=model)
+    return any(
+        replace(rows, weights=bags.sampler.weights, groups=bags.sampler.groups).fingerprint() == bags.fingerprint
+        for bags in fits
+    )
 
 
 def _held_out(model: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assessment:

@@ -26,7 +26,7 @@ class Giveaway(NamedTuple):
     """A column that alone predicts the target almost perfectly. It may have been recorded after the fact."""
 
     column: str
-    explained: float  # The share of a constant answer's squared error that it removes, on rows held out.
+    explained: float  # The share of a constant answer's squared error that it removes, by value or by rank.
 
 
 @dataclass(eq=False)

@@ -6,6 +6,7 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 
 from ensemblage.base.foreign import Layout
 from ensemblage.columns import Encoded, Schema, dense_columns
@@ -79,14 +80,21 @@ def importances(
     return sorted(found, key=lambda importance: -importance.loss)
 
 
+def _explained(alone: Encoded, responses: np.ndarray, train: Any, test: Any) -> float:
+    tree = DecisionTreeRegressor(min_samples_leaf=_LEAF_ROWS, random_state=0)
+    tree.fit(alone[train], responses[train] if responses.shape[1] > 1 else responses[train, 0])
+    error = np.square(responses[test] - tree.predict(alone[test]).reshape(len(test), -1)).sum()
+    return float(1 - error / np.square(responses[test] - responses[test].mean(axis=0)).sum())
+
+
 def giveaways(table: Encoded, responses: np.ndarray, train: Any, test: Any, columns: Iterable[int]) -> list[Giveaway]:
     """`responses` are by row: the target, or an indicator for each class, at a scale that can be squared."""
-    found, spread = [], np.square(responses[test] - responses[test].mean(axis=0)).sum()
-    for column in columns if spread and len(test) >= _FEWEST_ROWS else ():
+    if len(test) < _FEWEST_ROWS or not np.ptp(responses[test], axis=0).any():
+        return []
+    # A tree cannot reach a long tail of numbers that it has not seen, even from their copy. Their ranks have no tail.
+    found, views = [], [responses, rankdata(responses, axis=0)] if responses.shape[1] == 1 else [responses]
+    for column in columns:
         alone = Encoded.of_numbers(dense_columns(table.matrix, [column]), table.schema.level_counts[[column]])
-        tree = DecisionTreeRegressor(min_samples_leaf=_LEAF_ROWS, random_state=0)
-        tree.fit(alone[train], responses[train] if responses.shape[1] > 1 else responses[train, 0])
-        error = np.square(responses[test] - tree.predict(alone[test]).reshape(len(test), -1)).sum()
-        if (explained := float(1 - error / spread)) >= _GIVES_AWAY:
+        if (explained := max(_explained(alone, view, train, test) for view in views)) >= _GIVES_AWAY:
             found.append(Giveaway(column_name(table.schema, column), explained))
     return found

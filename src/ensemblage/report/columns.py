@@ -78,4 +78,6 @@ def readings(given: Mapping[str, str] | None, schema: Schema | None, tried: Asse
     if rest := sum(len(own) for _, own in ranked[_MOST_READINGS:]):
         note += f" Not listed: {counted(rest, 'column')}."
     lead = (lead if given is None else "The table has {}.").format(counted(len(pairs), "column"))
+    share = "All" if len(ranked) == 1 else rows[0][1]
+    lead += f" {share} of them were read as {rows[0][0]}." * (len(ranked[0][1]) > 1)
     return Section("How each column was read", lead, table=Table(["Read as", "Count", "Columns"], rows, note, (0, 2)))

@@ -7,9 +7,11 @@ from ensemblage.plot.pairs import MOST_NAMES
 from ensemblage.plot.rankings import leading_rows
 from ensemblage.plot.style import height_for
 from ensemblage.plot.text import shorten
+from ensemblage.pool.comparison import Candidate
 from ensemblage.pool.explanation import Contribution
 from ensemblage.pool.findings import Findings
 from ensemblage.pool.lineup import COPIES, STACK, VOTE
+from ensemblage.pool.of_model import ENSEMBLE
 from ensemblage.pool.results import NOTHING, figure, in_bytes
 from ensemblage.report.drawing import draw
 from ensemblage.report.parts import NAME_WIDTH, Section, Share, Table, counted, percent, quoted, score
@@ -17,7 +19,7 @@ from ensemblage.report.parts import NAME_WIDTH, Section, Share, Table, counted, 
 _MOST_ROWS, _MOST_COPIES, _TOP_MEMBERS = 15, 5, 5
 _MOST_MAPPED = 100
 _COMBINERS = {
-    "ensemble": "This model",
+    ENSEMBLE: "This model",
     "greedy": "A weighted average of few members",
     "optimal": "The weighted average with the least loss",
     "average": "The plain average of all members",
@@ -47,10 +49,12 @@ def _about_weights(found: Findings) -> str:
     if used == len(rows) and math.isclose(rows[0].weight, rows[-1].weight):
         low, *_, high = (score(found, own) for own in sorted(row.score for row in rows))
         text = f"All {total:,} members have an equal say. Alone, they score from {low} to {high}."
+    elif used == 1:
+        text = f"{quoted(rows[0].name)} has all the weight, out of {total:,} members."
     else:
         share = "All" if used == len(rows) else f"{used:,} of the"
         whole = "the second learner's coefficients" if method == STACK else "the weight"
-        text = f"{share} {total:,} members {'has' if used == 1 else 'have'} a say. "
+        text = f"{share} {total:,} members have a say. "
         text += f"{quoted(rows[0].name)} has the most, with {percent(rows[0].weight)} of {whole}."
     return text + f" The figures on members are for the first {len(rows):,}." * bool(found.n_members)
 
@@ -87,26 +91,35 @@ def _weights(found: Findings) -> Section:
     return Section("Members and weights", _about_weights(found), table=table)
 
 
+def _about_combiners(found: Findings, rows: list[Candidate]) -> str:
+    judged = found.comparison.verdict
+    gain, low, high = judged.over_best_member
+    name = "The ensemble" if judged.name == ENSEMBLE else f"The verdict is on {quoted(judged.name)}, which"
+    text = f"{name} scores the same as the best member."
+    if low < high:
+        side = "worse" if gain < 0 else "better"
+        interval = f"the gain is between {score(found, low, signed=True)} and {score(found, high, signed=True)}"
+        text = f"{name} is {score(found, abs(gain))} {side} than the best member; {interval}."
+    if len(rows) > 1:
+        better = sum(row.gain_low > 0 for row in rows)
+        winners = f"{better} beat" if better > 1 else "one beats" if better else "none beats"
+        text += f" Of {len(rows)} ways to combine, {winners} that member beyond chance."
+    return text
+
+
 def _combiners(found: Findings) -> Section:
     comparison = found.comparison
     rows = [row for row in comparison if row.kind == "combiner" and not math.isnan(row.score)]
-    judged, better = comparison.verdict, [quoted(row.name) for row in rows if row.gain_low > 0]
-    gain, low, high = (score(found, value, signed=True) for value in judged.over_best_member)
-    name = "The ensemble" if judged.name == "ensemble" else f"The verdict is on {quoted(judged.name)}, which"
-    lead = f"{name} gains {gain} on the best member ({low} to {high})."
-    if len(rows) > 1:
-        count = f"{len(better)} of the" if better else "None of the"
-        lead += f" {count} {len(rows)} ways to combine {'beat' if better[1:] else 'beats'} that member beyond chance."
     caption = (
-        "Right of the line is better than the best member, which is picked in hindsight. Combiners are blue and members "
-        "grey, and an arrowhead is off the scale."
+        "Right of the line is better than the best member, which is picked in hindsight. Combiners are blue and "
+        "members grey, and an arrowhead is off the scale."
     )
     height = height_for(len(leading_rows(comparison, _TOP_MEMBERS)))
     pictures = [draw(plot.combiners, comparison, caption, height, top=_TOP_MEMBERS)]
     cells = [[row.name, _COMBINERS.get(row.name, ""), score(found, row.score)] for row in rows]
     note = "Each is scored on rows that its weights were not fitted on."
     table = Table(["Combiner", "What it is", "Score"], cells, note, (0, 1)) if len(rows) > 1 else None
-    return Section("Ways to combine them", lead, pictures, table)
+    return Section("Ways to combine them", _about_combiners(found, rows), pictures, table)
 
 
 def _about_diversity(found: Findings) -> str:
