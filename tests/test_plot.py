@@ -6,6 +6,7 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from sklearn import ensemble as theirs
 from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_wine
@@ -17,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 
 import ensemblage as ours
 from ensemblage import Pool, diversity, plot
-from ensemblage.plot.text import shorten
+from ensemblage.plot.text import shorten, shorten_all
 from ensemblage.pool.assessing import assess
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -192,7 +193,7 @@ def test_findings_give_the_picture_that_the_model_does(draw, forest):
 
 @pytest.mark.parametrize("draw", [*OF_MEMBERS[1:4], plot.confusion_matrix, plot.calibration, plot.importances])
 def test_names_stay_text_and_fit(draw):
-    odd = [r"$\nonsense{$", "随机森林" * 30, "_x" * 200, "tab\tand\x00\nline"]
+    odd = [r"$\nonsense{$", "随机森林" * 30, "_" + "W" * 400, "tab\tand\x00\nline"]
     predictions, y = chances(4)
     pool = Pool.from_predictions(dict(zip(odd, predictions, strict=True)), np.array(odd[:2])[y])
     ax = draw(dict.fromkeys(odd, 1.0) if draw is plot.importances else pool, ax=blank())
@@ -200,9 +201,17 @@ def test_names_stay_text_and_fit(draw):
     assert ax.get_position().width > 0.35
 
 
+def test_a_missing_font_brings_no_warnings(monkeypatch):
+    monkeypatch.setattr(fontManager, "get_font_names", lambda: ["DejaVu Sans", "Last Resort High-Efficiency"])
+    ax = plot.importances({"年收入": 1}, ax=blank())
+    ax.figure.savefig(io.BytesIO(), dpi=40)
+    assert names(ax.yaxis) == ["年收入"]
+
+
 def test_a_shortened_name_keeps_both_ends():
     assert shorten("measurement_of_the_thing_12", 12) == "measure…g_12"
     assert shorten("一二三四五六七八", 12) == "一二三…七八"
+    assert len(set(shorten_all(["boosting on crossed means", "boosting on category means"], 16))) == 2
 
 
 def test_without_axes_a_new_figure_is_made():

@@ -156,6 +156,7 @@ def test_a_large_forest_is_scored_whole_and_studied_in_part(monkeypatch):
     forest = ours.RandomForestRegressor(30).fit(X[:200], y[:200])
     found = assess(forest, X[200:], y[200:]).findings()
     assert (len(found.explanation), found.n_members) == (20, 30)
+    assert found.explanation.rows[0].weight == pytest.approx(1 / 30)
     expected = metrics.root_mean_squared_error(y[200:], forest.predict(X[200:]))
     assert found.comparison.verdict.score[0] == pytest.approx(expected)
 

@@ -72,11 +72,11 @@ def calibration(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | None =
     low, high = np.clip(style.span(bins, [bins.min() - 0.01, bins.max() + 0.01]), 0, 1)
     ax.set(xlim=(low, high), ylim=(low, high))
     style.plain_numbers(ax.xaxis, ax.yaxis, percent=True)
-    claim = f"\N{LEFT DOUBLE QUOTATION MARK}{shorten(labels[-1])}\N{RIGHT DOUBLE QUOTATION MARK}"
+    claim = f"\N{LEFT DOUBLE QUOTATION MARK}{shorten(labels[-1], 22)}\N{RIGHT DOUBLE QUOTATION MARK}"
     claim = claim if len(labels) == 2 else "the predicted class"
     ax.set_xlabel(f"Probability given to {claim}", **as_text([claim]))
     ax.set_ylabel("How often it came true")
-    ax.legend(loc="upper left", **style.LEGEND)
+    ax.legend(**style.LEGEND)
     return ax
 
 

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from ensemblage import diversity
 from ensemblage.plot import style
 from ensemblage.plot.subjects import assessed, recorded
-from ensemblage.plot.text import shorten
+from ensemblage.plot.text import shorten_all
 from ensemblage.pool.explanation import Explanation
 from ensemblage.pool.findings import Findings, agreement_of
 
@@ -71,12 +71,13 @@ def _split(subject: Any, X: Any, y: Any) -> tuple[list[str], np.ndarray, np.ndar
 
 def _series(names: list[str], weights: np.ndarray) -> list[tuple[str, Any, str]]:
     """The label, the members and the colour of each. Members are named where there are colours enough."""
+    names = shorten_all(names)
     used, unused = np.flatnonzero(weights), np.flatnonzero(weights == 0)
     if len(names) <= len(style.DISTINCT):
-        return [(shorten(name), [own], style.DISTINCT[own]) for own, name in enumerate(names)]
+        return [(name, [own], style.DISTINCT[own]) for own, name in enumerate(names)]
     series: list[tuple[str, Any, str]] = [(f"{len(used):,} members", used, style.BLUE)]
     if len(used) <= len(style.DISTINCT):
-        series = [(shorten(names[own]), [own], colour) for own, colour in zip(used, style.DISTINCT, strict=False)]
+        series = [(names[own], [own], colour) for own, colour in zip(used, style.DISTINCT, strict=False)]
     return series + [(f"{len(unused):,} of weight zero", unused, style.GREY)] * bool(len(unused))
 
 
@@ -89,7 +90,7 @@ def error_ambiguity(subject: Any, X: Any = None, y: Any = None, *, ax: Axes | No
     names, weights, errors, ambiguities, error = _split(recorded(subject, X, y), X, y)
     if len(names) < 2:
         raise ValueError("error_ambiguity needs at least two members that each predict the target.")
-    ax, least = style.open_axes(ax), np.median(errors) / 20
+    ax, least = style.open_axes(ax), np.median(errors) / 4
     ax.set(
         xlim=style.span(style.tame(ambiguities, least), 0),
         ylim=style.span(style.tame(errors, least), _seen(error, errors)),

@@ -12,7 +12,7 @@ from ensemblage import diversity
 from ensemblage.base.foreign import is_estimator
 from ensemblage.plot import style
 from ensemblage.plot.subjects import assessed, recorded
-from ensemblage.plot.text import name_ticks
+from ensemblage.plot.text import name_ticks, shorten_all
 from ensemblage.pool.explanation import Explanation
 from ensemblage.pool.findings import Findings
 from ensemblage.pool.results import Results
@@ -26,6 +26,7 @@ _TITLES = {
     "double_fault": "Double fault",
 }
 MOST_NAMES, _MOST_FIGURES = 20, 7
+_SHORT = 10  # Letters.
 _LEAST_RANGE = 0.1  # Of the scale, so that pairs which hardly differ do not look far apart.
 
 
@@ -106,13 +107,33 @@ def heat_map(
     has_figures = len(matrix) <= _MOST_FIGURES
     figures = np.where(np.isnan(matrix), "", np.char.mod("%.2f", matrix)) if has_figures else None
     ax, title = style.open_axes(ax, height=5, grid=None), _TITLES.get(measure or "", "")
-    add_scale(ax, shade(ax, matrix, low, high, figures), title)
+    image = shade(ax, matrix, low, high, figures)
+    if has_figures:
+        ax.set_xlabel(title)
+    else:
+        add_scale(ax, image, title)
     if len(matrix) <= MOST_NAMES:
-        for axis in ax.xaxis, ax.yaxis:
-            name_ticks(axis, [known[own] for own in order], 16, fontsize="small")
+        _name_members(ax, [known[own] for own in order])
     else:
         ax.set(xticks=[], yticks=[], xlabel=f"{len(matrix):,} members, alike ones side by side")
     return ax
+
+
+def _name_members(ax: Axes, names: list[Any]) -> None:
+    """Long names are written once, and numbers stand for them along the bottom."""
+    labels, size = (
+        shorten_all(names, 32 if len(names) <= _MOST_FIGURES else 24),
+        "small" if len(names) <= 12 else "x-small",
+    )
+    if max(map(len, labels)) <= _SHORT:
+        for axis in ax.xaxis, ax.yaxis:
+            name_ticks(axis, labels, fontsize=size)
+        return
+    numbers = [str(place + 1) for place in range(len(labels))]
+    name_ticks(
+        ax.yaxis, [f"{label}  {number}" for label, number in zip(labels, numbers, strict=True)], 40, fontsize=size
+    )
+    name_ticks(ax.xaxis, numbers, fontsize=size)
 
 
 def _range_of(matrix: np.ndarray) -> tuple[float, float]:

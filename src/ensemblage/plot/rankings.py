@@ -31,7 +31,7 @@ def _open_rows(ax: Axes | None, names: Sequence[str], figures: list[str], headin
     for row, text in [*enumerate(figures), *[(-1, heading)] * bool(heading)]:
         ax.annotate(text, (1, row), (8, 0), va="center", fontsize="small", color=style.NOTE["color"], **place)
     ax.axvline(0, color=style.INK, linewidth=0.8)
-    style.plain_numbers(ax.xaxis)
+    style.plain_numbers(ax.xaxis, steps=3)  # The names leave little room.
     return ax
 
 
@@ -97,6 +97,12 @@ def _importances(subject: Any, X: Any, y: Any, names: Any) -> tuple[list[Importa
     return _listed(subject, names), None
 
 
+def leading_importances(found: list[Importance], top: int) -> list[Importance]:
+    """Without the columns that the model never looks at, unless that is all of them."""
+    known = [own for own in found if np.isfinite(own.loss)]
+    return sorted([own for own in known if any(own[1:])] or known, key=lambda own: -own.loss)[:top]
+
+
 def importances(
     subject: Any,
     X: Any = None,
@@ -112,7 +118,7 @@ def importances(
     """
     check_argument("top", top, may_be.integer(1))
     found, metric = _importances(recorded(subject, X, y), X, y, names)
-    if not (rows := sorted((own for own in found if np.isfinite(own.loss)), key=lambda own: -own.loss)[:top]):
+    if not (rows := leading_importances(found, top)):
         raise ValueError("There are no importances to draw: that takes a model, and a table with columns.")
     losses, lows, highs = np.array([row[1:] for row in rows]).T
     like = abs(losses).max() * 10

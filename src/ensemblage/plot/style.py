@@ -85,8 +85,8 @@ def _spell(axis: Axis, value: float, _: Any) -> str:
     return f"{value / unit:,.10g}{suffix}".replace("-", "\N{MINUS SIGN}")
 
 
-def plain_numbers(*axes: Axis, percent: bool = False) -> None:
+def plain_numbers(*axes: Axis, percent: bool = False, steps: int = 5) -> None:
     """Each tick reads on its own, with no offset or power of ten in a corner."""
     for axis in axes:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], min_n_ticks=3))
+        axis.set_major_locator(MaxNLocator(steps, steps=[1, 2, 5, 10], min_n_ticks=steps // 2 + 1))
         axis.set_major_formatter((lambda share, _: f"{100 * share:z.6g}%") if percent else partial(_spell, axis))

@@ -15,7 +15,7 @@ from ensemblage.pool.assessment import Assessment, Trial, some_rows
 from ensemblage.pool.combiners import NO_LIMITS, usual_methods
 from ensemblage.pool.comparison import Comparison, enter, tabulate
 from ensemblage.pool.evidence import Evidence, deal_blocks
-from ensemblage.pool.explanation import Explanation, explain
+from ensemblage.pool.explanation import Contribution, Explanation, explain
 from ensemblage.pool.lineup import COPIES, STACK, VOTE, Lineup, ask_members, core, line_up
 from ensemblage.pool.metrics import find_metric
 
@@ -43,7 +43,7 @@ class ModelAssessment(Assessment):
         names, weights, self.method = lineup or Lineup((type(core(models[0])).__name__,), np.ones(1), VOTE)
         n_rows, count = self._afford(len(names), every_member or self.method != COPIES)
         self._rows = rows = some_rows(np.arange(len(problem.y)), n_rows)
-        self._model_of, self._given_weights = model_of[rows], weights[:count] / weights[:count].sum()
+        self._model_of, self._given_weights = model_of[rows], weights[:count] / weights.sum()
         self.n_members = len(names) if count < len(names) else None
         self.validation = validation + f" A random {n_rows:,} of them were used." * (n_rows < len(problem.y))
         part = problem.part(rows)
@@ -107,8 +107,9 @@ class ModelAssessment(Assessment):
 
     @property
     def weights(self) -> np.ndarray:
-        """Equal, where a second learner gives no member a weight of its own."""
-        return np.nan_to_num(self._given_weights, nan=1 / len(self._given_weights))
+        """Among the members that are studied. Equal, where a second learner gives none a weight of its own."""
+        weights = np.nan_to_num(self._given_weights, nan=1)
+        return weights / weights.sum()
 
     def compare(self) -> Comparison:
         evidence, count = self.evidence, len(self.evidence.names)
@@ -122,12 +123,11 @@ class ModelAssessment(Assessment):
         evidence, weights, unknown = self.evidence, self.weights, np.full(len(self.weights), np.nan)
         classes = None if self._labels is None else np.arange(self._width)
         split = diversity.error_ambiguity(evidence.predictions, evidence.target, weights, classes=classes)
-        average, plain = (
-            combine.average(evidence.predictions, weights),
-            explain(evidence, "best", NO_LIMITS, *[unknown] * 2),
-        )
+        average = combine.average(evidence.predictions, weights)
+        # For the scores and twins, which no method affects. The cheapest method, on the fewest blocks, will do.
+        plain = explain(replace(evidence, blocks=np.sign(evidence.blocks)), "best", NO_LIMITS, unknown, unknown)
 
-        def reweighed(row: Any) -> Any:
+        def reweighed(row: Contribution) -> Contribution:
             own = evidence.names.index(row.name)
             share, without = float(weights[own]), math.nan
             if share < 1 and self.method != STACK:

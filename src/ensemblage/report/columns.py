@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from ensemblage import plot
 from ensemblage.columns import Schema
+from ensemblage.plot.rankings import leading_importances
 from ensemblage.plot.style import height_for
 from ensemblage.plot.text import shorten
 from ensemblage.pool.assessment import Assessment
@@ -16,7 +15,7 @@ from ensemblage.report.drawing import draw
 from ensemblage.report.parts import NAME_WIDTH, Section, Table, counted, listed, quoted, score
 
 _TOP_COLUMNS = 15
-_MOST_READINGS, _MOST_NAMES = 40, 60
+_MOST_READINGS, _MOST_NAMES = 40, 40
 _KINDS = {
     "number": "numbers",
     "category": "categories",
@@ -28,7 +27,7 @@ _KINDS = {
 
 
 def importance(found: Findings) -> Section | None:
-    if not (ranked := [own for own in found.importances if np.isfinite(own.loss)]):
+    if not (ranked := leading_importances(found.importances, _TOP_COLUMNS)):
         return None
     lead = "No column makes the score worse, beyond chance, when it is shuffled."
     if sure := [own for own in ranked if own.low > 0]:
@@ -42,7 +41,7 @@ def importance(found: Findings) -> Section | None:
         f"Each column is shuffled on rows that the model never saw. Lines are {CONFIDENCE:.0%} intervals, and a grey "
         "bar may be chance. Columns that carry the same information can cover for one another."
     )
-    height = height_for(min(len(ranked), _TOP_COLUMNS))
+    height = height_for(len(ranked))
     return Section("Importance", lead, [draw(plot.importances, found, caption, height, top=_TOP_COLUMNS)])
 
 

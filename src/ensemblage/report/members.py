@@ -82,10 +82,10 @@ def _weights(found: Findings) -> Section:
     if "Cost of dropping it" in headings:
         how = "its weight is shared out" if explanation.method in (VOTE, COPIES) else "the weights are learned again"
         notes.append(f"The cost is how much worse the average gets when a member goes and {how}.")
-    if hidden := explanation.rows[len(shown) :]:
-        weight = sum(row.weight for row in hidden)
+    if hidden := (found.n_members or len(explanation)) - len(shown):
+        weight = max(round(1 - sum(row.weight for row in shown), 12), 0)
         share = "" if math.isnan(weight) else f", with {percent(weight)} of the weight"
-        notes.append(f"Not listed: {counted(len(hidden), 'member')}{share}.")
+        notes.append(f"Not listed: {counted(hidden, 'member')}{share}.")
     words = [place for place, heading in enumerate(headings) if heading in ("Member", "Most like")]
     table = Table(headings, [[row[heading] for heading in headings] for row in cells], " ".join(notes), words)
     return Section("Members and weights", _about_weights(found), table=table)

@@ -41,7 +41,8 @@ def _judgement(found: Findings) -> str:
         return "That is no gain beyond chance: nothing here shows that the model can predict the target."
     if len(found.explanation) == 1:
         return "That is better by more than chance explains."
-    rival = f"its best single member, {quoted(verdict.best_member)} ({score(found, verdict.best_score)})"
+    rival = f"the best of its first {len(found.explanation):,} members" if found.n_members else "its best single member"
+    rival += f", {quoted(verdict.best_member)} ({score(found, verdict.best_score)})"
     if verdict.beats_best_member:
         return f"The ensemble also beats {rival}, by more than chance explains."
     if verdict.over_best_member[2] < 0:
@@ -62,7 +63,7 @@ def tiles(found: Findings) -> list[Tile]:
     direction = f"{metric.title}; {'higher' if metric.sign > 0 else 'lower'} is better"
     shown = [Tile("This model", score(found, judged.score[0]), direction)]
     if len(found.explanation) > 1:
-        shown.append(Tile("Best single member", score(found, judged.best_score), quoted(judged.best_member)))
+        shown.append(Tile("Best member", score(found, judged.best_score), quoted(judged.best_member)))
     shown.append(Tile("Trivial baseline", score(found, judged.baseline), _constant(found)))
     others = {row.kind: row.other_score for row in comparison if row.name == judged.name or row.kind == "baseline"}
     if comparison.other_metric.name == "accuracy":
