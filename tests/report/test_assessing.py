@@ -19,6 +19,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 import ensemblage as ours
@@ -169,6 +170,17 @@ def test_a_pool_probes_columns_with_fits_that_never_saw_the_rows(options):
     leading, *others = assess(Pool(members, **options).fit(X, y, sample_weight=weights)).importances()
     assert leading.column == "column 1"
     assert all(own.low < 0.02 for own in others)
+
+
+def test_the_metric_suits_the_models_probabilities():
+    X, _, y, _ = WINE
+    for model, table, metric in [
+        (make_pipeline(StandardScaler(), LogisticRegression()), X, "log_loss"),
+        (ours.DecisionTreeClassifier(), X, "brier"),
+        (SVC(), X, "accuracy"),
+        (SVC(kernel="precomputed"), X @ X.T / 1e6, "accuracy"),
+    ]:
+        assert assess(model, table, y).findings().comparison.metric.name == metric
 
 
 def test_texts_have_no_columns_to_probe():

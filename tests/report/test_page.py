@@ -191,6 +191,9 @@ def test_what_cannot_be_reported_is_explained():
         ([assess(model, X, Y).findings(), X, Y], {}, ValueError, "no model"),
         ([Pool([Ridge()])], {}, ValueError, "not fitted"),
         ([ours.IsolationForest(), X, Y], {}, TypeError, "nothing to score"),
+        ([model, X, Y], {"groups": np.zeros(300)}, ValueError, "single group"),
+        ([ours.DecisionTreeClassifier().fit(X, Y > 0), X, np.where(Y > 0, "a", "b")], {}, ValueError, "same labels"),
+        ([Pool.from_predictions(ERRORS, np.ones(300), metric="r2")], {}, ValueError, "single value"),
         (["model.ens"], {}, TypeError, "nothing to score"),
     ]:
         with pytest.raises(error, match=message):

@@ -25,7 +25,7 @@ _TITLES = {
     "kappa": "Kappa",
     "double_fault": "Double fault",
 }
-MOST_NAMES, _MOST_FIGURES = 20, 7
+_MOST_NAMES, _MOST_FIGURES = 20, 7
 _SHORT = 10  # Letters.
 _LEAST_RANGE = 0.1  # Of the scale, so that pairs which hardly differ do not look far apart.
 
@@ -112,7 +112,7 @@ def heat_map(
         ax.set_xlabel(title)
     else:
         add_scale(ax, image, title)
-    if len(matrix) <= MOST_NAMES:
+    if len(matrix) <= _MOST_NAMES:
         _name_members(ax, [known[own] for own in order])
     else:
         ax.set(xticks=[], yticks=[], xlabel=f"{len(matrix):,} members, alike ones side by side")

@@ -8,9 +8,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
-from ensemblage.base.foreign import ESTIMATOR, Layout, kind_of_estimator
+from ensemblage.base.foreign import ESTIMATOR, Layout, is_pairwise, kind_of_estimator
 from ensemblage.base.training import read_training
 from ensemblage.columns import count_rows, read_labels
+from ensemblage.diversity.labels import check_comparable
 from ensemblage.forests.insights import Insights
 from ensemblage.meta.prefit import admit
 from ensemblage.meta.problem import Problem
@@ -53,14 +54,17 @@ def assess(
     return (_held_out if is_fitted(subject) else _cross_validated)(subject, X, y, groups, metric=metric, **options)
 
 
-def read_held_out(model: Any, X: Any, y: Any, groups: Any = None) -> tuple[Any, Problem]:
-    """The model as it is to be asked, and the rows with every class that it or they have."""
+def read_held_out(model: Any, X: Any, y: Any, groups: Any = None) -> Problem:
+    """The rows, with every class that they or the model have."""
     name = type(model).__name__
     problem = Problem.read(X, y, None, groups, classify=kind_of_estimator(model) == "classifier")
     if len(problem.y) < 2:
         raise ValueError("X has one row, and it takes at least two to say how sure a score is.")
-    admitted, problem = admit({name: model}, problem, Layout.learn(problem.X), all_fitted=True)
-    return admitted[name], problem
+    if problem.groups is not None and not problem.groups.any():
+        raise ValueError("groups has a single group, and it takes at least two to say how sure a score is.")
+    if problem.labels is not None and hasattr(model, "classes_"):
+        check_comparable(problem.labels.tolist(), np.asarray(model.classes_).tolist(), "y")
+    return admit({name: model}, problem, Layout.learn(problem.X), all_fitted=True)[1]
 
 
 def _was_fitted_on(model: Any, X: Any, y: Any) -> bool:
@@ -81,7 +85,7 @@ def _held_out(model: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assess
             f"These are the rows that the {type(model).__name__} was fitted on, which would flatter it. Pass rows "
             "that it never saw, or an unfitted copy to cross-validate."
         )
-    model, problem = read_held_out(model, X, y, groups)
+    problem = read_held_out(model, X, y, groups)
     validation = (
         f"The figures come from the {len(problem.y):,} rows of the table that the model was tried on, and hold only "
         "if it was not fitted on any of those rows."
@@ -90,7 +94,11 @@ def _held_out(model: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assess
 
 
 def _cross_validated(estimator: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assessment:
-    pool = Pool([estimator], refit=False).fit(X, y, groups)
+    gives_labels = kind_of_estimator(estimator) == "classifier" and not hasattr(estimator, "predict_proba")
+    metric = options["metric"] or ("accuracy" if gives_labels else None)
+    pool = Pool([estimator], metric=metric, refit=is_pairwise(estimator)).fit(X, y, groups)
+    if is_pairwise(estimator):  # Its folds' fits each read other columns, which only the pool knows.
+        return PoolAssessment(pool)
     model_of = np.empty(len(pool.rows_), int)
     for number, fold in enumerate(pool._folds):
         model_of[fold.test] = number

@@ -55,7 +55,7 @@ def by_stages(model: Any, X: Any, y: Any, metric: str | None) -> Curve:
     """Of a booster after each round."""
     if isinstance(model, Pipeline):
         return by_stages(model[-1], model[:-1].transform(X) if len(model) > 1 else X, y, metric)
-    problem = read_held_out(model, X, y)[1]
+    problem = read_held_out(model, X, y)
     if (labels := problem.labels) is None:
         stages = model.staged_predict(problem.X)
     else:

@@ -78,12 +78,12 @@ class ModelAssessment(Assessment):
         return n_rows, min(n_members, max(fewest, _MOST_ANSWERS // (n_rows * self._width)))
 
     def _usual_metric(self) -> str | None:
-        """A lone tree is sure of every answer, so its log loss would say only where probabilities are clipped."""
+        """A lone tree, for one, rules classes out, so its log loss would say only where probabilities are clipped."""
         if self._labels is None:
             return None
         if not hasattr(self._models[0], "predict_proba"):
             return "accuracy"
-        return "brier" if self.method == COPIES else None
+        return "brier" if self.method == COPIES or not self.predictions.all() else None
 
     def _by_row(self, answer: Any, leading: tuple[int, ...], step: int) -> np.ndarray:
         """Each row's answers from the fit that never saw it, asked for `step` rows at a time."""

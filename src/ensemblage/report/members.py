@@ -3,7 +3,6 @@
 import math
 
 from ensemblage import plot
-from ensemblage.plot.pairs import MOST_NAMES
 from ensemblage.plot.rankings import leading_rows
 from ensemblage.plot.style import height_for
 from ensemblage.plot.text import shorten
@@ -17,7 +16,7 @@ from ensemblage.report.drawing import draw
 from ensemblage.report.parts import NAME_WIDTH, Section, Share, Table, counted, percent, quoted, score
 
 _MOST_ROWS, _MOST_COPIES, _TOP_MEMBERS = 15, 5, 5
-_MOST_MAPPED = 100
+_MOST_MAPPED, _MOST_NAMED = 100, 12  # In the heat map.
 _COMBINERS = {
     ENSEMBLE: "This model",
     "greedy": "A weighted average of few members",
@@ -139,7 +138,7 @@ def _about_diversity(found: Findings) -> str:
 
 def _diversity(found: Findings) -> Section:
     explanation = found.explanation
-    count = min(len(explanation), _MOST_MAPPED if explanation.method == COPIES else MOST_NAMES)
+    count = min(len(explanation), _MOST_MAPPED if explanation.method == COPIES else _MOST_NAMED)
     which = f" These are the {count} with the most weight." * (count < len(explanation))
     pictures = [
         draw(

@@ -1,5 +1,6 @@
 """From a model, a pool or findings to the page."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -50,6 +51,8 @@ def to_html(
     found, tried = recorded(subject, X, y), None
     if not isinstance(found, Findings):
         found = (tried := assess(subject, X, y, groups)).findings()
+    if math.isnan((judged := found.comparison).verdict.score[0]):
+        raise ValueError(f"The {judged.metric.title} is not defined on these rows, since y has a single value.")
     if target is None and isinstance(name := getattr(y, "name", None), str):
         target = name or None
     sections = [
