@@ -5,6 +5,7 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 
 import ensemblage as en
+from ensemblage.auto import member
 
 TREES_AND_FORESTS = [
     en.DecisionTreeClassifier(random_state=0),
@@ -46,6 +47,16 @@ WITHOUT_TARGET = [en.IsolationForest(10, random_state=0), en.RandomTreesEmbeddin
 def with_defaults(estimator):
     """Named members have no default."""
     return type(estimator)(clone(estimator).estimators) if hasattr(estimator, "estimators") else type(estimator)()
+
+
+def automatic(task):
+    """With given members it reads no clock. tests/auto has the search, and each kind of member."""
+    kind, boosting = getattr(member, f"Member{task}"), {"rate": 0.5, "leaf_rows": 1, "rounds": 30, "rows": 300}
+    members = {"boosting": kind("booster", (), boosting), "forest": kind("forest", ("ordering",), {"trees": 10})}
+    return getattr(en, f"AutoEnsemble{task}")(members=members, random_state=0)
+
+
+AUTOMATIC = [automatic("Classifier"), automatic("Regressor")]
 
 
 def target(estimator, signal, n_classes=3):

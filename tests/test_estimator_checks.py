@@ -1,4 +1,4 @@
-from catalogue import ESTIMATORS, WITHOUT_TARGET
+from catalogue import AUTOMATIC, ESTIMATORS, WITHOUT_TARGET
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
@@ -48,6 +48,8 @@ def expected_failures(estimator):
     return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
 
 
-@parametrize_with_checks([*ESTIMATORS, *WITHOUT_TARGET, *AROUND_OTHERS], expected_failed_checks=expected_failures)
+@parametrize_with_checks(
+    [*ESTIMATORS, *AUTOMATIC, *WITHOUT_TARGET, *AROUND_OTHERS], expected_failed_checks=expected_failures
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)

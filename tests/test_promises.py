@@ -19,7 +19,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from catalogue import ESTIMATORS, PANELS, WITHOUT_TARGET, answers, mixed, numbers, target, with_defaults
+from catalogue import AUTOMATIC, ESTIMATORS, PANELS, WITHOUT_TARGET, answers, mixed, numbers, target, with_defaults
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier
@@ -33,14 +33,14 @@ METHODS += ["predict_interval", "predict_quantiles", "proximities"]
 METHODS += ["score_samples", "anomaly_score", "explain", "transform"]
 
 
-def each(condition=lambda estimator: True, among=ESTIMATORS):
+def each(condition=lambda estimator: True, among=ESTIMATORS + AUTOMATIC):
     chosen = [estimator for estimator in among if condition(estimator)]
     return pytest.mark.parametrize("model", chosen, ids=lambda model: type(model).__name__, indirect=True)
 
 
 def every(condition=lambda estimator: True):
     """For a promise that needs no target."""
-    return each(condition, ESTIMATORS + WITHOUT_TARGET)
+    return each(condition, ESTIMATORS + AUTOMATIC + WITHOUT_TARGET)
 
 
 def having(parameter):
@@ -353,6 +353,7 @@ OTHER_VALUES = {
     "l2_regularization": 5.0,
     "max_bins": 9,
     "max_iter": 3,
+    "max_members": 1,
     "n_iter_no_change": 1,
     "quantile": 0.2,
     "scoring": lambda model: "recall_macro" if is_classifier(model) else "neg_max_error",
@@ -390,6 +391,7 @@ class TestParametersActOrAreRefused:
         (X, signal), new = numbers(), numbers(seed=1)[0]
         y = target(model, signal, 4 if hasattr(model, "code") else 2)  # Two classes have just one code.
         elsewhere = ACT_OTHERWISE | (ACT_OTHERWISE_IN_A_VOTE if hasattr(model, "voting") else set())
+        elsewhere |= {"max_size", "members", "metric", "time_limit"}  # See auto/test_search.py.
         for name in model.get_params(deep=False).keys() - elsewhere:
             value, usual = OTHER_VALUES[name], set_known(clone(model), **NEEDS.get(name, {}))
             default = answers(usual.fit(X, y), new)
@@ -411,7 +413,12 @@ class TestParametersActOrAreRefused:
     @each()
     def test_defaults_learn_from_25_rows(self, model):
         x = np.arange(25.0)[:, None]
-        assert set_known(with_defaults(model), random_state=0).fit(x, x[:, 0] // 13).score(x + 0.1, x[:, 0] // 13) > 0.9
+        assert (
+            set_known(with_defaults(model), random_state=0, time_limit=1)
+            .fit(x, x[:, 0] // 13)
+            .score(x + 0.1, x[:, 0] // 13)
+            > 0.9
+        )
 
     @each()
     def test_defaults_find_one_column_among_constants(self, model):

@@ -71,8 +71,8 @@ def test_ctrl_c_saves_the_best_so_far(run, table, monkeypatch):
 def test_a_forest_is_fitted_where_only_that_will_do(run):
     assert "RandomForest" in run("fit t.csv --target y --trees 5", model=None).out
     tiny = run("fit u.csv --target y", model=None, u="x,y\n1,a\n2,b\n3,a\n4,b\n")
-    assert "RandomForest" in tiny.out and "at least 10 rows" in tiny.err
-    assert "at least 10 rows" in run("fit u.csv --target y", 1, model="auto").err
+    assert "RandomForest" in tiny.out and "at least 8 rows" in tiny.err
+    assert "at least 8 rows" in run("fit u.csv --target y", 1, model="auto").err
 
 
 def test_another_model_is_cross_validated_for_its_report(run):

@@ -27,14 +27,15 @@ def naive_loss(weights, predictions, y, loss):
     return (errors**2 if loss == "squared_error" else abs(errors)).sum() / len(y)
 
 
-@given(st.integers(0, 10**6), st.sampled_from(KINDS))
-def test_greedy_selection_is_the_naive_one(seed, kind):
+@given(st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from([0, 0.2]))
+def test_greedy_selection_is_the_naive_one(seed, kind, shrinkage):
     (predictions, y), counts, rounds = members(seed, kind[0]), np.zeros(6), []
+    price = shrinkage * min(naive_loss(one, predictions, y, kind[1]) for one in np.eye(6))
     for size in range(1, 13):
-        losses = [naive_loss((counts + one) / size, predictions, y, kind[1]) for one in np.eye(6)]
+        losses = [naive_loss(own, predictions, y, kind[1]) + price * own @ own for own in (counts + np.eye(6)) / size]
         counts[np.argmin(losses)] += 1
         rounds.append((round(min(losses), 12), size, counts / size))
-    assert_array_equal(greedy_weights(predictions, y, loss=kind[1], rounds=12), min(rounds)[2])
+    assert_array_equal(greedy_weights(predictions, y, loss=kind[1], rounds=12, shrinkage=shrinkage), min(rounds)[2])
 
 
 @given(st.integers(0, 10**6), st.sampled_from(KINDS))

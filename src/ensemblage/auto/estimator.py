@@ -33,7 +33,7 @@ from ensemblage.columns import Matrix, Schema
 from ensemblage.pool.findings import Findings
 from ensemblage.pool.metrics import find_metric
 
-_IMPORTANCE_SHARE = 0.015  # Of the time limit.
+_IMPORTANCE_SHARE = 0.03  # Of the time limit.
 _MEMBERS = may_be.Allowed(
     "the members_ of a fitted automatic ensemble",
     lambda it: isinstance(it, dict) and bool(it) and all(isinstance(member, Member) for member in it.values()),
@@ -114,7 +114,7 @@ class AutoEnsemble(BaseEstimator):
             field.open(problem, splits, self.max_members, self.max_size)
             try:
                 with closing(Search(field, clock, count_threads(self.n_jobs), tell)) as search:
-                    reason = self._search(search, training, seed)
+                    reason = self._search(search, training, len(field.rows_), seed)
                 tell("weighing the members")
                 return self._conclude(field, training, seed, reason)
             except KeyboardInterrupt as interrupt:
@@ -122,7 +122,7 @@ class AutoEnsemble(BaseEstimator):
                     raise
                 raise Interrupted(partial(clone(self)._conclude, field, training, seed, INTERRUPTED)) from interrupt
 
-    def _search(self, search: Search, training: Training, seed: int) -> str:
+    def _search(self, search: Search, training: Training, n_scored: int, seed: int) -> str:
         if self.members:
             return search.replay(
                 {name: clone(own).set_params(n_jobs=self.n_jobs) for name, own in self.members.items()}
@@ -133,7 +133,8 @@ class AutoEnsemble(BaseEstimator):
             own = int(seeds.integers(2**31 - 1))
             return self._member(recipe.learner, recipe.features, recipe.settings, random_state=own, n_jobs=self.n_jobs)
 
-        return search.explore(Portfolio(lesson_of(training, seed), self.metric == "mae"), make, self.time_limit)
+        portfolio = Portfolio(lesson_of(training, seed), n_scored, absolute=self.metric == "mae")
+        return search.explore(portfolio, make, self.time_limit)
 
     def _conclude(self, field: Field, training: Training, seed: int, reason: str) -> Self:
         failures = "; ".join(f"{name}: {error}" for name, error in field.failures_.items())

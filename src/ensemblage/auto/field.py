@@ -18,6 +18,7 @@ from ensemblage.pool import Pool
 from ensemblage.pool.combiners import Limits
 
 _TIMED_ROWS = 256
+_DOUBT = 30
 
 
 class Tuned(NamedTuple):
@@ -70,4 +71,4 @@ class Field(Pool):
     def limits(self) -> Limits:
         """If no member is small enough, the smallest will have to do."""
         (max_members, max_size), sizes = self._most, self._sizes()
-        return Limits(max_members, max(max_size, sizes.min()), sizes)
+        return Limits(max_members, max(max_size, sizes.min()), sizes, _DOUBT)

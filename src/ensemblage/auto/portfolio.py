@@ -15,6 +15,9 @@ _RATES = 0.03, 0.3
 _DISTANCE = 150  # See `Portfolio`.
 _FEATURE_ROUNDS = 1_200  # New columns take as long to make as these rounds of a single leaf.
 _USUAL_ROUNDS = 1_200  # More make a model large and slow, and hardly better.
+# Among many near-copies, the one that scores best is only the luckiest. So a member has few, and on few rows none.
+_ROWS_PER_VARIATION, _MOST_VARIATIONS = 1_200, 3
+_VARIED = "booster", "network"  # The others would come out nearly the same again.
 _LONG, _WIDE = 30_000, 100
 
 
@@ -124,16 +127,21 @@ def fit_seconds(lesson: Lesson) -> float:
     return _round_seconds(lesson) * _DISTANCE / 0.1
 
 
+def _stem(name: str) -> str:
+    return name.partition(" #")[0]
+
+
 class Portfolio:
     """Boosters are paced by a rule of thumb. The distance that one must go, in rounds times its learning rate, falls
     with the root of its leaves, and the time for a round rises with it. Both are kept here as for a single leaf.
     """
 
-    def __init__(self, lesson: Lesson, absolute: bool) -> None:
+    def __init__(self, lesson: Lesson, n_scored: int, absolute: bool) -> None:
         self._waiting = [*_boosters(lesson), *_others(lesson)]
         self._tried, self._finished = dict[str, Recipe](), Counter[str]()
         self._rng, self._absolute, self._round_seconds = lesson.rng(), absolute, _round_seconds(lesson)
         self._distances: list[float] = []
+        self._most_variations = min(n_scored // _ROWS_PER_VARIATION, _MOST_VARIATIONS)
 
     @property
     def is_explored(self) -> bool:
@@ -153,23 +161,26 @@ class Portfolio:
 
     def _variation(self, weights: Mapping[str, float]) -> Recipe | None:
         """A member that helps, with another seed and, for a booster, other settings."""
-        if not (helpful := {name: weight for name, weight in weights.items() if weight}):
+        counts = Counter(map(_stem, self._tried))
+        helpful = {
+            name: weight
+            for name, weight in weights.items()
+            if weight and self._tried[name].learner in _VARIED and counts[_stem(name)] <= self._most_variations
+        }
+        if not helpful:
             return None
         shares = np.array([*helpful.values()])
         recipe = self._tried[[*helpful][self._rng.choice(len(shares), p=shares / shares.sum())]]
-        settings, stem = dict(recipe.settings), recipe.name.partition(" #")[0]
+        settings, stem = dict(recipe.settings), _stem(recipe.name)
         if recipe.learner == "booster":
             leaves, rows, columns, l2 = (2 ** self._rng.uniform(-1.3, 1.3, 4)).tolist()
             settings |= {
                 "leaves": int(np.clip(settings["leaves"] * leaves, 3, 255)),
                 "leaf_rows": math.ceil(settings.get("leaf_rows", 10) * rows),
-                "columns": round(min(settings.get("columns", 0.5) * columns, 1), 2) or 0.01,
+                "columns": round(min(settings.get("columns", 0.5) * columns, 1.0), 2) or 0.01,
                 "l2": round(settings.get("l2", 1) * l2, 2),
             }
-        elif recipe.learner != "network":  # The rest would come out nearly the same again.
-            return self._variation({name: weight for name, weight in helpful.items() if name != recipe.name})
-        number = 1 + sum(name.partition(" #")[0] == stem for name in self._tried)
-        return recipe._replace(name=f"{stem} #{number}", settings=settings)
+        return recipe._replace(name=f"{stem} #{counts[stem] + 1}", settings=settings)
 
     def _rate(self, recipe: Recipe, seconds: float) -> float:
         """The least that lets a booster converge in about this time."""

@@ -19,7 +19,7 @@ from ensemblage.pool.probing import column_name, giveaways, importances
 
 NAME = "ensemble"
 _COLUMNS, _SUSPECTS = 15, 4
-_SHUFFLED_ROWS, _MOST_SHUFFLES = (100, 3_000), 5
+_SHUFFLED_ROWS, _MOST_SHUFFLES = (400, 4_000), 5
 
 
 def _with_columns(findings: Findings, field: Field, choice: Choice, lesson: Lesson, seconds: float) -> Findings:

@@ -131,7 +131,7 @@ class Search:
                 if len(self._open) < room and self._start_next(portfolio, make, limit, left):
                     continue
                 if not self._open:
-                    return NO_GAIN if left > limit / 2 or self._has_stalled() else TIME_IS_UP
+                    return TIME_IS_UP if left < limit / 5 and not self._has_stalled() else NO_GAIN
                 self._tell(", ".join([*self._starts]))
                 awaited = [*self._open][: None if self._is_pressed else 1]
                 wait([self._open[name] for name in awaited], _POLL, FIRST_COMPLETED)

@@ -10,8 +10,8 @@ import numpy as np
 from ensemblage.meta.folds import Fold
 from ensemblage.meta.problem import Problem
 
-FEWEST_ROWS = 10
-_PART_ROWS = 10_000
+FEWEST_ROWS = 8
+_PART_ROWS, _FEWEST_PART_ROWS = 10_000, 100
 _SHARE, _SMALL_SHARE, _LEAST_SHARE = 0.2, 0.12, 0.07  # Of the rows in a part. With the least, there is no last fit.
 _MOST_FOLDS = 4
 _SCORED_ROWS_PER_SECOND = 200
@@ -101,10 +101,10 @@ def make_splits(problem: Problem, times: Any, time_limit: float, fit_seconds: fl
     if times is not None:
         return _in_time_order(problem, times, time_limit)
     share = min(_SHARE, _PART_ROWS / n_rows)
-    is_starved = time_limit < _FEWEST_FITS * fit_seconds and n_rows * _LEAST_SHARE >= 10 * FEWEST_ROWS
+    is_starved = time_limit < _FEWEST_FITS * fit_seconds and n_rows * _LEAST_SHARE >= _FEWEST_PART_ROWS
     n_folds = 1 if is_starved or share <= _LEAST_SHARE else _n_folds(share, n_rows, time_limit)
     if is_single := n_folds == 1:
-        share = min(share, _LEAST_SHARE if is_starved else _SMALL_SHARE if n_rows > 100 * FEWEST_ROWS else _SHARE)
+        share = min(share, _LEAST_SHARE if is_starved else max(_SMALL_SHARE, _FEWEST_PART_ROWS / n_rows))
     parts = _parts(_shuffled(problem, np.random.default_rng(seed)), share, 1 + n_folds)
     splits = [
         Fold(np.flatnonzero(parts < 0 if is_single else parts != part), np.flatnonzero(parts == part))

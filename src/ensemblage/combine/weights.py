@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -28,32 +28,36 @@ def _objective(predictions: Any, y: Any, loss: str | None, sample_weight: Any, c
     return OBJECTIVES[loss](predictions, target, shares)
 
 
-def _best_step(objective: Objective, mean: np.ndarray, step: float, allowed: np.ndarray) -> tuple[int, float]:
+def _best_step(
+    objective: Objective, mean: np.ndarray, step: float, allowed: np.ndarray, penalties: np.ndarray
+) -> tuple[int, float]:
     """The member that gives the least loss when the mean moves this share of the way to it, and that loss.
 
     A convex loss lies above its tangent. So members are tried by their tangents, until none that is left can win.
     """
     slope = objective.slope(mean)
-    bounds = objective.loss(mean) + step * (objective.points @ slope - mean @ slope)
+    bounds = objective.loss(mean) + step * (objective.points @ slope - mean @ slope) + penalties
     tried: dict[int, float] = {}
     least = math.inf
     for member in allowed[np.argsort(bounds[allowed], kind="stable")].tolist():
         if bounds[member] > least + abs(least) * _ROUNDING:
             break
-        tried[member] = objective.loss((1 - step) * mean + step * objective.points[member])
+        tried[member] = objective.loss((1 - step) * mean + step * objective.points[member]) + penalties[member]
         least = min(least, tried[member])
     return min(member for member, loss in tried.items() if loss <= least + abs(least) * _ROUNDING), least
 
 
 def _selections(
-    objective: Objective, max_members: float, costs: np.ndarray, budget: float
+    objective: Objective, max_members: float, costs: np.ndarray, budget: float, shrinkage: float
 ) -> Iterator[tuple[float, np.ndarray]]:
     """After each round: the loss, and how often each member was picked."""
     counts, mean = np.zeros(len(costs)), objective.points.mean(axis=0)
+    price = shrinkage and shrinkage * min(map(objective.loss, objective.points))
     while True:
         picked, step = counts > 0, 1 / (counts.sum() + 1)
         fits = (costs <= budget - costs @ picked) & (picked.sum() < max_members)
-        member, loss = _best_step(objective, mean, step, np.flatnonzero(picked | fits))
+        squares = (counts @ counts + 2 * counts + 1) * step**2  # Of the weights, once each member is added.
+        member, loss = _best_step(objective, mean, step, np.flatnonzero(picked | fits), price * squares)
         counts[member] += 1
         mean = (1 - step) * mean + step * objective.points[member]
         yield loss, counts.copy()
@@ -70,6 +74,7 @@ def greedy_weights(
     max_members: int | None = None,
     costs: Any = None,
     budget: float = math.inf,
+    shrinkage: float = 0.0,
 ) -> np.ndarray:
     """Weights by greedy selection (Caruana et al. 2004). Few members get any, and they sum to 1.
 
@@ -80,10 +85,14 @@ def greedy_weights(
     classes : the label of each column of the probabilities. By default, the sorted labels of `y`.
     max_members : the most members that may get a weight.
     costs, budget : a number for each member, such as its size, and the most that those with a weight may add up to.
+    shrinkage : adds this share of the best member's loss, times the sum of the squared weights. That spreads the
+        weights, which pays on few rows; try 30 over their number.
     """
     for name, count in {"rounds": rounds, "max_members": 1 if max_members is None else max_members}.items():
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"{name} must be an integer of at least 1. Got {count!r} instead.")
+    if not isinstance(shrinkage, Real) or not 0 <= shrinkage < math.inf:
+        raise ValueError(f"shrinkage must be a number of at least 0. Got {shrinkage!r} instead.")
     objective = _objective(predictions, y, loss, sample_weight, classes)
     n_members = len(objective.points)
     if costs is None and budget != math.inf:
@@ -93,7 +102,7 @@ def greedy_weights(
         raise ValueError(f"costs must be {n_members} finite numbers, none of them negative.")
     if not costs.min() <= budget:
         raise ValueError(f"No member fits in the budget of {budget:g}; the cheapest costs {costs.min():g}.")
-    steps = list(islice(_selections(objective, max_members or math.inf, costs, budget), rounds))
+    steps = list(islice(_selections(objective, max_members or math.inf, costs, budget, shrinkage), rounds))
     least = min(loss for loss, _ in steps)
     counts = next(counts for loss, counts in steps if loss <= least + abs(least) * _ROUNDING)
     return counts / counts.sum()

@@ -22,6 +22,7 @@ class Limits(NamedTuple):
     max_members: int | None = None
     max_size: float | None = None
     sizes: Any = None  # By member.
+    doubt: float = 0  # Greedy weights are spread as if this many more rows spoke for equal ones.
 
     def of_members(self, members: Any) -> "Limits":
         return self if self.sizes is None else self._replace(sizes=np.asarray(self.sizes)[members])
@@ -77,7 +78,13 @@ def _by_loss(learn: Callable[..., np.ndarray], evidence: Evidence, **options: An
 
 def _greedy(evidence: Evidence, limits: Limits = NO_LIMITS) -> Blend:
     budget = {} if limits.max_size is None else {"costs": limits.sizes, "budget": limits.max_size}
-    return _by_loss(combine.greedy_weights, evidence, max_members=limits.max_members, **budget)
+    return _by_loss(
+        combine.greedy_weights,
+        evidence,
+        max_members=limits.max_members,
+        shrinkage=limits.doubt / len(evidence.target),
+        **budget,
+    )
 
 
 def _best(evidence: Evidence) -> Blend:

@@ -80,7 +80,8 @@ def learn_scaled(lesson: Lesson, form: str) -> tuple[Lesson, Scaled]:
             knots[position] = np.unique(present[np.linspace(0, len(present) - 1, 2 + is_ranked * _RAMPS, dtype=int)])
     numbers, counts = np.array([*knots], np.intp), np.array([len(own) - 1 for own in knots.values()], np.intp)
     feet, tops = (np.concatenate([[], *(own[part] for own in knots.values())]) for part in (slice(-1), slice(1, None)))
-    flagged, flags = np.array(_flags(values, levels), np.intp).reshape(-1, 2).T
+    # If every column is constant, a flag that never rises gives the learner the one input that it needs.
+    flagged, flags = np.array(_flags(values, levels) or [(0, -1)] * (not knots), np.intp).reshape(-1, 2).T
     sources, firsts, reach = numbers.repeat(counts), counts.cumsum() - counts, 0.0 if is_ranked else 0.5
     unscaled = np.empty(0), np.empty(0)
     scaled = Scaled(
