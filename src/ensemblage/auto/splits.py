@@ -16,6 +16,7 @@ _SHARE, _SMALL_SHARE, _LEAST_SHARE = 0.2, 0.12, 0.07  # Of the rows in a part. W
 _MOST_FOLDS = 4
 _SCORED_ROWS_PER_SECOND = 200
 _FEWEST_FITS = 1.5
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # Its multiples fill the stretch from 0 to 1 most evenly.
 
 
 class TooFewRowsError(ValueError):
@@ -43,13 +44,17 @@ class Splits(NamedTuple):
 
 
 def _shuffled(problem: Problem, rng: np.random.Generator) -> np.ndarray:
-    """Each class is spread evenly, except that one of its rows lies before 0, and so is always learned from."""
+    """Every stretch gets its share of each class, or of the rare, huge targets that weigh most in a squared error.
+
+    One row of each class lies before 0, and so is always learned from.
+    """
     if problem.groups is not None:
         order = rng.permutation(problem.groups.max() + 1)[problem.groups]
         sizes = np.bincount(order)
         return ((sizes.cumsum() - sizes / 2) / len(order))[order]
     if not problem.classes:
-        return (rng.permutation(len(problem.y)) + 0.5) / len(problem.y)
+        by_target = np.lexsort((rng.random(len(problem.y)), problem.y))
+        return (by_target.argsort() * _GOLDEN_RATIO + rng.random()) % 1
     places = problem.classes.places[0][problem.target]
     sizes, order = np.bincount(places), rng.permutation(len(places))
     ranks = np.empty(len(places))
