@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss
 import ensemblage as en
 from ensemblage.auto import Interrupted, clock, estimator, portfolio
 from ensemblage.auto.field import Field
+from ensemblage.auto.member import MemberClassifier
 from ensemblage.auto.splits import make_splits
 from ensemblage.meta.problem import Problem
 
@@ -148,8 +149,10 @@ class TestChoices:
     def test_the_metric_shapes_the_model(self):
         X, signal = numbers(1000)
         y = signal + np.random.default_rng(0).normal(size=1000) * 2 > 3
+        linear = {"linear": MemberClassifier("linear", ("standard",), {"penalty": 1.0})}
         plain, balanced = (
-            clone(CLASSIFIER).set_params(metric=name).fit(X, y) for name in ("accuracy", "balanced_accuracy")
+            clone(CLASSIFIER).set_params(metric=name, members=linear).fit(X, y)
+            for name in ("accuracy", "balanced_accuracy")
         )
         new = numbers(seed=1)[0]
         assert balanced.predict_proba(new)[:, 1].mean() > 2 * plain.predict_proba(new)[:, 1].mean()

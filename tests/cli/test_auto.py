@@ -33,7 +33,10 @@ def test_it_is_the_default_and_gives_a_verdict_and_a_report(run, table):
     assert np.mean(run("predict t.ens t.csv").predictions == table["y"]) > 0.8
     run("report t.ens --out again.html")
     assert Path("first.html").read_bytes() == Path("again.html").read_bytes()
-    run("report t.ens t.csv --out on_rows.html")
+    run("report t.ens t.csv --out own_rows.html")
+    assert Path("first.html").read_bytes() == Path("own_rows.html").read_bytes()
+    table.assign(x=table["x"] + 0.1).to_csv("new.csv", index=False)
+    run("report t.ens new.csv --out on_rows.html")
     assert "300 rows scored" in Path("on_rows.html").read_text(encoding="utf-8")
 
 
@@ -79,6 +82,8 @@ def test_another_model_is_cross_validated_for_its_report(run):
     run("fit t.csv --target y --trees 10 --report forest.html")
     assert "RandomForestClassifier" in Path("forest.html").read_text(encoding="utf-8")
     assert "Name a TABLE" in run("report t.ens --out r.html", 1).err
+    run("fit t.csv --target y --model boosting --trees 5")
+    assert "would flatter it" in run("report t.ens t.csv --out r.html", 1).err
 
 
 @pytest.mark.parametrize(

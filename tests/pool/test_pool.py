@@ -255,6 +255,11 @@ class TestExplaining:
         assert explanation["forest"].size > 10 * explanation["bayes"].size
         assert all(row.predict_seconds > 0 for row in explanation)
 
+    def test_a_precomputed_kernel(self):
+        pool = Pool([SVC(kernel="precomputed")], metric="accuracy").fit(X @ X.T, LABELS)
+        assert pool.explain().score > 0.55
+        assert_array_equal(pool.combine().predict(X[:9] @ X.T), SVC(kernel="linear").fit(X, LABELS).predict(X[:9]))
+
     def test_a_lone_member(self):
         [row] = Pool([Ridge()]).fit(X, SIGNAL).explain()
         assert (row.weight, row.twin) == (1, None) and np.isnan(row.score_without)

@@ -108,7 +108,9 @@ class AutoEnsemble(BaseEstimator):
             countdown(self.time_limit, clock.elapsed, shown=bool(self.verbose)) as tell,
         ):
             balance = metric.name == "balanced_accuracy"
-            training, problem, times = read(X, y, sample_weight, groups, time_order, classify=classify, balance=balance)
+            training, problem, times, digest = read(
+                X, y, sample_weight, groups, time_order, classify=classify, balance=balance
+            )
             field = Field(None, metric=metric.name)
             splits = make_splits(problem, times, self.time_limit, fit_seconds(lesson_of(training, seed)), seed)
             field.open(problem, splits, self.max_members, self.max_size)
@@ -116,11 +118,13 @@ class AutoEnsemble(BaseEstimator):
                 with closing(Search(field, clock, count_threads(self.n_jobs), tell)) as search:
                     reason = self._search(search, training, len(field.rows_), seed)
                 tell("weighing the members")
-                return self._conclude(field, training, seed, reason)
+                return self._conclude(field, training, digest, seed, reason)
             except KeyboardInterrupt as interrupt:
                 if not field.estimators_:
                     raise
-                raise Interrupted(partial(clone(self)._conclude, field, training, seed, INTERRUPTED)) from interrupt
+                raise Interrupted(
+                    partial(clone(self)._conclude, field, training, digest, seed, INTERRUPTED)
+                ) from interrupt
 
     def _search(self, search: Search, training: Training, n_scored: int, seed: int) -> str:
         if self.members:
@@ -136,7 +140,7 @@ class AutoEnsemble(BaseEstimator):
         portfolio = Portfolio(lesson_of(training, seed), n_scored, absolute=self.metric == "mae")
         return search.explore(portfolio, make, self.time_limit)
 
-    def _conclude(self, field: Field, training: Training, seed: int, reason: str) -> Self:
+    def _conclude(self, field: Field, training: Training, digest: int, seed: int, reason: str) -> Self:
         failures = "; ".join(f"{name}: {error}" for name, error in field.failures_.items())
         if not field.estimators_:
             raise ValueError(f"No member could be fitted. {failures}") from next(iter(field.failures_.values()))
@@ -144,10 +148,11 @@ class AutoEnsemble(BaseEstimator):
             warnings.warn(f"Members failed and are left out. {failures}", FitFailedWarning, stacklevel=3)
         choice = choose(field.limits, field.evidence_)
         findings = review(field, choice, lesson_of(training, seed), self.time_limit * _IMPORTANCE_SHARE)
+        findings.table_digest = digest
         order = np.argsort(-choice.blend.weights, kind="stable")
         chosen = {field.names_[index]: field.estimators_[index] for index in choice.blend.members[order]}
         self._adopt(training.schema, training.classes, chosen, choice.blend.weights[order], choice.power)
-        return self._remember({name: field.tried[name] for name in field.names_}, seed, findings, reason)
+        return self._remember(field.tried, seed, findings, reason)
 
     def _adopt(
         self, schema: Schema, classes: Classes | None, chosen: dict[str, Any], weights: np.ndarray, power: float | None

@@ -32,7 +32,7 @@ class Field(Pool):
         self._open(problem, splits.folds, Layout(None, None))
         self.problem, self.splits, self._most = problem, splits, (max_members, max_size)
         self._answer: Any = answers.probabilities if problem.classes else answers.numbers
-        self.tried, self.last_fold_models, self._seconds = dict[str, Member](), dict[str, Any](), list[float]()
+        self._seconds: list[float] = []
 
     def tune(self, member: Member, effort: Effort) -> Tuned:
         problem, (train, test) = self.problem, self.splits.tuning
@@ -60,9 +60,15 @@ class Field(Pool):
         return outcome, (time.perf_counter() - start) * 1000 / rows.shape[0]
 
     def admit(self, name: str, member: Member, outcome: Outcome, seconds: float) -> None:
-        self.tried[name], self.last_fold_models[name] = member, outcome.models[-1]
         self._seconds.append(seconds)
-        self._admit(name, member, outcome)
+        self._admit(name, member, outcome._replace(models=outcome.models[-1:]))  # Only the last fold's is used again.
+
+    @property
+    def tried(self) -> dict[str, Member]:
+        return {name: member.estimator for name, member in self._members.items()}
+
+    def last_fold_model(self, index: int) -> Any:
+        return self._members[self.names_[index]].fold_models[-1]
 
     def _predict_seconds(self) -> np.ndarray:
         return np.array(self._seconds[: len(self.names_)])

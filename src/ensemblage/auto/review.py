@@ -25,7 +25,7 @@ _SHUFFLED_ROWS, _MOST_SHUFFLES = (400, 4_000), 5
 def _with_columns(findings: Findings, field: Field, choice: Choice, lesson: Lesson, seconds: float) -> Findings:
     """By the models of the last fold, on as many of its rows as these seconds allow."""
     problem, (train, test), members = field.problem, field.splits.folds[-1], choice.blend.members
-    n_columns, models = len(lesson.levels), [field.last_fold_models[field.names_[index]] for index in members]
+    n_columns, models = len(lesson.levels), list(map(field.last_fold_model, members))
     columns = np.arange(n_columns) if n_columns <= _COLUMNS else leading(relevance(lesson.sample(2_000)), _COLUMNS)
     affordable = 1000 * seconds / (field._predict_seconds()[members].sum() * (len(columns) + 1))
     count = min(int(np.clip(affordable, *_SHUFFLED_ROWS)), _MOST_SHUFFLES * len(test))

@@ -10,6 +10,7 @@ from ensemblage.base.outputs import check_outputs
 from ensemblage.base.training import Training, read_training
 from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Encoded, column_mask, dense_columns, learn_schema, read_labels
+from ensemblage.columns.digest import digest
 from ensemblage.meta.problem import Problem
 
 
@@ -32,13 +33,13 @@ def _read_times(time_order: Any, training: Training) -> np.ndarray:
 
 def read(
     X: Any, y: Any, sample_weight: Any, groups: Any, time_order: Any, *, classify: bool, balance: bool
-) -> tuple[Training, Problem, np.ndarray | None]:
-    """The rows as numbers, the same as members take them, and their times. Rows with times are sorted by those."""
+) -> tuple[Training, Problem, np.ndarray | None, int]:
+    """The rows as numbers, the same as members take them, their times, by which they are sorted, and their digest."""
     training = read_training(X, y, sample_weight, groups, classify=classify)
     check_outputs(y, training, several=False)
     if training.classes and training.classes.count < 2:
         raise ValueError(f"y has one class, {training.classes.labels[0][0]!r}, so there is nothing to learn.")
-    weights, times = training.weights, None
+    weights, times, as_given = training.weights, None, digest(training.matrix)
     if balance:
         weights = balancing_weights(training.y, weights) * (1 if weights is None else weights)
     if weights is not None:  # Penalties are set for rows of weight 1.
@@ -51,4 +52,4 @@ def read(
         times = times[order]
     labels = training.classes.decode(training.y[:, 0]) if training.classes else training.y[:, 0]
     table = Encoded(training.schema, training.matrix)
-    return training, Problem.read(table, labels, training.weights, training.groups, classify=classify), times
+    return training, Problem.read(table, labels, training.weights, training.groups, classify=classify), times, as_given

@@ -18,6 +18,9 @@ from ensemblage.cli.saved import SavedModel
 from ensemblage.cli.table import Table
 from ensemblage.cli.target import Target, read_target, recall_target
 from ensemblage.columns import learn_schema
+from ensemblage.columns.digest import digest
+
+_DIGEST_CELLS = 4_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ def read_dataset(path: Path, plan: Plan, hints: Hints) -> Dataset:
         target=name,
         target_form=labels.form,
         readings=readings | {name: "target"} | ({group: "groups"} if group else {}),
+        digest=digest_of(X),
     )
     times = None if plan.time_order is None else _read_times(table, table.find(plan.time_order), hints, target)
     return Dataset(X, target, groups, notes, times)
@@ -85,6 +89,12 @@ def read_labelled(path: Path, saved: SavedModel, hints: Hints, target: str | Non
     answers = recall_target(table, name, columns.pop(name), saved)
     X = pa.table({name: column.values for name, column in columns.items()})
     return Dataset(X.filter(answers.known), answers, None, notes)
+
+
+def digest_of(X: pa.Table) -> int:
+    """Enough to tell the training table from another."""
+    spread = X.take(np.linspace(0, len(X) - 1, 1 + _DIGEST_CELLS // X.num_columns, dtype=np.intp))
+    return digest(learn_schema(spread)[1]) ^ len(X)
 
 
 def _require_values(table: Table, name: str, column: Column, known: pa.BooleanArray, option: str) -> None:

@@ -8,7 +8,7 @@ from ensemblage.cli.forms import Form
 from ensemblage.cli.options import Hints
 
 _KEY = "command_line"
-_BESIDE_KEY = ("target", "target_form", "readings")  # For any reader, and absent from older files.
+_BESIDE_KEY = ("target", "target_form", "readings", "digest")  # For any reader, and absent from older files.
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Notes:
     target: str | None = None
     target_form: Form | None = None
     readings: dict[str, str] = field(default_factory=dict)  # For each column of the training file, in words.
+    digest: int | None = None  # Of the rows that were learned from.
 
     def to_json(self) -> dict[str, Any]:
         ours = asdict(self)

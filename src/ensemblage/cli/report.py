@@ -7,7 +7,7 @@ from typing import Any
 from ensemblage import report
 from ensemblage.cli.account import Account
 from ensemblage.cli.console import InputError
-from ensemblage.cli.dataset import read_labelled
+from ensemblage.cli.dataset import digest_of, read_labelled
 from ensemblage.cli.notes import Notes
 from ensemblage.cli.options import Hints
 from ensemblage.cli.output import check_writable
@@ -34,6 +34,11 @@ def report_file(
         data = read_labelled(path, saved, hints, target)
         left_out = "{path}: {rows:counted row} without a target left out."
         account.remark("without_target", left_out, path=str(path), rows=data.rows_without_target)
+        if not hasattr(saved.model, "findings_") and digest_of(data.X) == saved.notes.digest:
+            found = f"{model_path} was fitted on the rows of {path}, which would flatter it"
+            raise InputError(
+                f"{found}. Name a table that it never saw, or use --report with fit, which cross-validates."
+            )
         return write_report(out, account, saved.notes, saved.model, saved.frame(data.X), data.y)
     if target or hints != Hints():
         raise InputError("--target and the options for reading a file need a TABLE.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.foreign import is_estimator
+from ensemblage.columns.digest import digest
 from ensemblage.pool import Pool
 from ensemblage.pool.assessing import assess
 from ensemblage.pool.assessment import Assessment
@@ -16,8 +17,12 @@ from ensemblage.pool.results import Results
 
 def recorded(subject: Any, X: Any, y: Any) -> Any:
     """The findings that a model carries, unless there are other rows to try it on. Anything else stays as it is."""
+    findings = getattr(subject, "findings_", None) if is_estimator(subject) else None
     if X is None and y is None:
-        return subject.findings_ if is_estimator(subject) and hasattr(subject, "findings_") else subject
+        return findings or subject
+    known = findings.table_digest if findings and X is not None else None
+    if known is not None and known == digest(subject.schema_.convert(X, type(subject).__name__)):
+        return findings  # Its own rows would flatter it, and these are the honest figures for them.
     if isinstance(subject, Findings | Results):
         raise ValueError(f"{type(subject).__name__} has no model to try on X and y. Leave them out, or pass the model.")
     return subject

@@ -17,7 +17,7 @@ from ensemblage.meta.prefit import admit
 from ensemblage.meta.problem import Problem
 from ensemblage.pool.assessment import Assessment
 from ensemblage.pool.of_model import ModelAssessment
-from ensemblage.pool.of_pool import PoolAssessment, describe_folds, fold_models
+from ensemblage.pool.of_pool import PoolAssessment, describe_folds
 from ensemblage.pool.pool import Pool
 
 
@@ -96,12 +96,11 @@ def _held_out(model: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assess
 def _cross_validated(estimator: Any, X: Any, y: Any, groups: Any, **options: Any) -> Assessment:
     gives_labels = kind_of_estimator(estimator) == "classifier" and not hasattr(estimator, "predict_proba")
     metric = options["metric"] or ("accuracy" if gives_labels else None)
-    pool = Pool([estimator], metric=metric, refit=is_pairwise(estimator)).fit(X, y, groups)
+    pool = Pool([estimator], metric=metric).fit(X, y, groups)
     if is_pairwise(estimator):  # Its folds' fits each read other columns, which only the pool knows.
         return PoolAssessment(pool)
     model_of = np.empty(len(pool.rows_), int)
     for number, fold in enumerate(pool._folds):
         model_of[fold.test] = number
-    models = fold_models(pool, *pool.names_)
-    assert models is not None
-    return ModelAssessment(models, model_of, pool._problem, describe_folds(pool), **options)
+    [member] = pool._members.values()
+    return ModelAssessment([*member.fold_models], model_of, pool._problem, describe_folds(pool), **options)

@@ -91,6 +91,12 @@ def _best(evidence: Evidence) -> Blend:
     return _weighted(np.bincount([evidence.best_member], minlength=len(evidence.names)).astype(np.float64))
 
 
+def coefficient_shares(final: Any, n_members: int) -> np.ndarray:
+    """For a second learner to which each member gives equally many columns."""
+    totals = abs(np.atleast_2d(final.coef_)).sum(axis=0).reshape(n_members, -1).sum(axis=1)
+    return totals / (totals.sum() or 1)
+
+
 def _stacked(evidence: Evidence, *, log: bool) -> Blend:
     labels, count = evidence.labels, len(evidence.names)
     final = default_second_learner(classify=labels is not None, plain=not log)
@@ -103,8 +109,7 @@ def _stacked(evidence: Evidence, *, log: bool) -> Blend:
         inputs = second_inputs(predictions, log=log)
         return final.predict(inputs) if labels is None else answers.probabilities(final, inputs, labels, None)
 
-    shares = abs(np.atleast_2d(final.coef_)).sum(axis=0).reshape(count, -1).sum(axis=1)
-    return Blend(np.arange(count), shares / (shares.sum() or 1), rule, final)
+    return Blend(np.arange(count), coefficient_shares(final, count), rule, final)
 
 
 class Combiner(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,26 +76,28 @@ class Explanation(Results[Contribution]):
 
 def _scores_without(evidence: Evidence, method: str, limits: Limits) -> tuple[float, np.ndarray]:
     """The ensemble's score, and its score without each member. Only a turn that used a member is learned again."""
-    count, turns = len(evidence.names), []
-    whole = np.empty(evidence.scored.predictions.shape[1:])
+    count, whole = len(evidence.names), np.empty(evidence.scored.predictions.shape[1:])
+    changes: dict[int, list[tuple[np.ndarray, Any]]] = {}  # By member: some rows, and their predictions without it.
     for seen, rows in evidence.turns():
         blend, unseen = learn(method, limits, seen), evidence.scored.predictions.compress(rows, axis=1)
         whole[rows] = blend(unseen)
-        turns.append((seen, rows, unseen, blend.members))
-    score = evidence.score(whole).value
-    scores = np.full(count, score)
-    for member in np.unique(np.concatenate([used for *_, used in turns])):
-        others, predictions = np.delete(np.arange(count), member), whole.copy()
-        own_limits = limits.of_members(others)
-        if not others.size or not any(own_limits.hold(alone) for alone in np.eye(len(others))):
-            scores[member] = math.nan
-            continue
-        for seen, rows, unseen, used in turns:
-            if member in used:
-                blend = learn(method, own_limits, seen.of_members(others))
-                predictions[rows] = blend._replace(members=others[blend.members])(unseen)
-        scores[member] = evidence.score(predictions).value
-    return score, scores
+        for member in blend.members.tolist():
+            others, predictions = np.delete(np.arange(count), member), None
+            if any(limits.hold(np.arange(count) == other) for other in others):
+                without = learn(method, limits.of_members(others), seen.of_members(others))
+                predictions = without._replace(members=others[without.members])(unseen)
+            changes.setdefault(member, []).append((rows, predictions))
+
+    def score(changed: list[tuple[np.ndarray, Any]]) -> float:
+        mended = whole.copy()
+        for rows, predictions in changed:
+            if predictions is None:
+                return math.nan
+            mended[rows] = predictions
+        return evidence.score(mended).value
+
+    intact = score([])
+    return intact, np.array([score(changes[member]) if member in changes else intact for member in range(count)])
 
 
 def explain(evidence: Evidence, method: str, limits: Limits, sizes: np.ndarray, seconds: np.ndarray) -> Explanation:

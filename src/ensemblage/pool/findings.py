@@ -47,6 +47,7 @@ class Findings:
     importances: list[Importance] = field(default_factory=list)  # Of the leading columns, greatest first.
     giveaways: list[Giveaway] = field(default_factory=list)
     n_members: int | None = None  # Of the whole ensemble, if only its first members were studied.
+    table_digest: int | None = None  # Of the table that the model was fitted on, if these are its own findings.
 
     def __repr__(self) -> str:
         return self.comparison.summary

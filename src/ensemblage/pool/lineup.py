@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 from ensemblage.diversity import member_predictions
 from ensemblage.diversity.opening import Trees, open_ensemble
 from ensemblage.meta.panel import is_dropped
+from ensemblage.pool.combiners import coefficient_shares
 
 # What `Explanation.method` is for weights that came with the model.
 VOTE, STACK, COPIES = "vote", "stack", "copies"
@@ -31,11 +32,11 @@ def core(model: Any) -> Any:
 
 def _shares_of_stack(stack: Any, count: int) -> np.ndarray:
     """Each member's share of the second learner's coefficients; or NaN, if they cannot be told apart by member."""
-    coefficients = abs(np.atleast_2d(getattr(stack.final_estimator_, "coef_", 0.0))).sum(axis=0)
+    coefficients = np.atleast_2d(getattr(stack.final_estimator_, "coef_", 0.0))
     methods = {method for method in stack.stack_method_ if method != "drop"}
-    if stack.passthrough or len(methods) > 1 or len(coefficients) % count or not coefficients.any():
+    if stack.passthrough or len(methods) > 1 or coefficients.shape[1] % count or not coefficients.any():
         return np.full(count, np.nan)
-    return coefficients.reshape(count, -1).sum(axis=1)
+    return coefficient_shares(stack.final_estimator_, count)
 
 
 def _named(model: Any) -> Lineup:

@@ -89,6 +89,7 @@ class Member:
     estimator: Any  # As it was given.
     model: Any  # Fitted.
     predictions: np.ndarray  # Out of fold.
+    fold_models: Sequence[Any]  # Empty if they were not kept.
 
     @cached_property
     def size(self) -> float:

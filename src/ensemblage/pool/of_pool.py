@@ -5,7 +5,6 @@ from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from sklearn.frozen import FrozenEstimator
 
 from ensemblage.base.foreign import is_pairwise, take_rows
 from ensemblage.diversity.members import ask
@@ -15,18 +14,6 @@ from ensemblage.pool.combiners import NO_LIMITS, learn
 from ensemblage.pool.comparison import Comparison
 from ensemblage.pool.explanation import Explanation
 from ensemblage.pool.pool import Pool
-
-
-def fold_models(pool: Pool, name: str) -> list[Any] | None:
-    """A member's fit on each of the pool's folds, or None if they were not kept."""
-    member = pool._members[name]
-    if isinstance(member.estimator, FrozenEstimator):
-        return [member.model] * len(pool._folds)
-    parts = getattr(member.model, "estimators", None)
-    is_average = isinstance(parts, list) and [part for part, _ in parts] == [
-        f"fold{number + 1}" for number in range(len(pool._folds))
-    ]
-    return member.model.estimators_ if is_average else None
 
 
 def describe_folds(pool: Pool) -> str:
@@ -76,13 +63,15 @@ class PoolAssessment(Assessment):
 
     def trials(self) -> list[Trial]:
         """One for each fold. If the folds' fits were not kept, only the last fold is fitted again."""
-        kept = [fold_models(self.pool, name) for name in self.evidence.names]
+        kept = [member.fold_models for member in self.pool._members.values()]
         numbered, trials = list(enumerate(self.pool._folds)), []
         is_free = np.ones(len(self._tested), bool)
         for number, fold in numbered if all(kept) else numbered[-1:]:
             is_tested = np.isin(self._tested, fold.test)
             if (rows := np.flatnonzero(is_tested & is_free)).size:
-                trials.append(Trial(self._ensemble(fold, [own and own[number] for own in kept], ~is_tested), rows))
+                trials.append(
+                    Trial(self._ensemble(fold, [own[number] if own else None for own in kept], ~is_tested), rows)
+                )
                 is_free[rows] = False
         return trials
 

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from ensemblage import meta
 from ensemblage.base import parameters as may_be
 from ensemblage.base.fitted import require_fitted, start_afresh
-from ensemblage.base.foreign import Layout
+from ensemblage.base.foreign import Layout, is_pairwise
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
@@ -126,6 +126,7 @@ class Pool(Study, BaseEstimator):
         problem, folds, refit = self._problem, self._folds, self.refit
         if isinstance(refit, str):
             refit = len(np.unique(np.concatenate([fold.train for fold in folds]))) < len(problem.y)
+        refit = refit or any(map(is_pairwise, estimators))  # Its folds' fits each read other columns.
         entries = [Entry(each, answers.probabilities if problem.classes else answers.numbers) for each in estimators]
         return cross_fit(entries, problem, folds, keep=not refit, refit=refit, n_jobs=n_jobs, prefer="threads")
 
@@ -135,7 +136,7 @@ class Pool(Study, BaseEstimator):
             return
         model = as_one(estimator, outcome, self._layout, self._problem.classes)
         predictions = outcome.answers if self._problem.classes else outcome.answers[:, 0]
-        self._members[name] = Member(estimator, model, predictions)
+        self._members[name] = Member(estimator, model, predictions, outcome.models)
         self.failures_.pop(name, None)
         self.__dict__.pop("evidence_", None)
 
