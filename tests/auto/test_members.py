@@ -15,6 +15,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 import ensemblage as en
 from ensemblage.auto.features import FEATURES
+from ensemblage.auto.features.thin import is_thin
 from ensemblage.auto.learners.kernel import Kernel
 from ensemblage.auto.learners.layers import Layers
 from ensemblage.auto.lesson import Effort
@@ -120,6 +121,15 @@ class TestFeatures:
         nearest = cdist(new[:, columns] / units, X[:, columns] / units).argsort(axis=1)
         expected = [own.responses[nearest[:, :count], 0].sum(axis=1) / (count + 0.01) for count in (3, 9, 27)]
         assert_allclose(feature(new)[:, 5:8].T, expected, atol=1e-5)
+
+    def test_a_linear_member_reads_every_word_in_any_container(self):
+        rng = np.random.default_rng(0)
+        X = sparse.random_array((3000, 1500), density=0.02, rng=rng, format="csr").ceil()
+        y, member = X @ rng.normal(size=1500), MemberRegressor("linear", ("thin",), {"penalty": 0.1})
+        assert is_thin(lesson(X, y)) and is_thin(lesson(X.toarray(), y)) and not is_thin(lesson(X[:, :99], y))
+        expected = clone(member).fit(X[:2500], y[:2500]).predict(X[2500:])
+        assert np.corrcoef(expected, y[2500:])[0, 1] > 0.95
+        assert_array_equal(member.fit(X[:2500].toarray() * 7, y[:2500]).predict(X[2500:].toarray() * 7), expected)
 
     def test_a_ratio_is_found(self):
         X = np.random.default_rng(0).lognormal(size=(2000, 5))

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 import ensemblage as en
-from ensemblage.auto import Interrupted, clock, estimator, portfolio
+from ensemblage.auto import Interrupted, campaign, clock, pace
 from ensemblage.auto.field import Field
 from ensemblage.auto.member import MemberClassifier
 from ensemblage.auto.splits import make_splits
@@ -26,7 +26,7 @@ CLASSIFIER, REGRESSOR = AUTOMATIC
 @pytest.fixture
 def short_search(monkeypatch):
     """The whole portfolio, with boosters that stop soon."""
-    monkeypatch.setattr(portfolio, "_RATES", (0.3, 0.3))
+    monkeypatch.setattr(pace, "RATES", (0.3, 0.3))
 
 
 def test_with_time_to_spare_it_stops_by_itself_and_the_seed_fixes_the_result(short_search, tmp_path):
@@ -56,7 +56,7 @@ def test_with_time_to_spare_it_stops_by_itself_and_the_seed_fixes_the_result(sho
 
 @pytest.mark.parametrize("fit_seconds", [0, 99], ids=["with a last fit", "without"])
 def test_a_hurried_fit_is_repeated_to_the_bit(fit_seconds, monkeypatch):
-    monkeypatch.setattr(estimator, "fit_seconds", lambda _: fit_seconds)
+    monkeypatch.setattr(pace.Pace, "fit_seconds", lambda _: fit_seconds)
     X, y = mixed(2000)
     model = en.AutoEnsembleRegressor(1).fit(X, y)
     again = model.recipe().fit(X, y)
@@ -89,7 +89,7 @@ def test_ctrl_c_offers_the_best_so_far(monkeypatch):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patched, pytest.raises(Interrupted) as caught:
-        patched.setattr(estimator, "review", interrupt)
+        patched.setattr(campaign, "review", interrupt)
         (model := clone(REGRESSOR)).fit(*numbers())
     assert not hasattr(model, "schema_")
     assert caught.value.best_so_far().score(*numbers()) > 0.8

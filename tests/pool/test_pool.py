@@ -21,9 +21,11 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ensemblage as en
 from ensemblage import Pool
+from ensemblage.base.blas import one_blas_thread
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.FitFailedWarning")
 
@@ -92,6 +94,17 @@ class TestFitting:
                 return super().fit(X, y)
 
         assert not Pool([Waits()], cv=2, n_jobs=2).fit(X, SIGNAL).failures_
+
+    def test_overlapping_fits_give_blas_its_threads_back(self):
+        def threads():
+            return {own["num_threads"] for own in threadpool_info() if own["user_api"] == "blas"}
+
+        with threadpool_limits(2, "blas"):
+            first, second = one_blas_thread(), one_blas_thread()
+            first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+            assert threads() == {1}
+            second.__exit__(None, None, None)
+            assert threads() == {2}
 
     def test_the_number_of_jobs_changes_nothing(self, of_classes):
         assert_array_equal(Pool(classifiers(), n_jobs=3).fit(X, LABELS).predictions_, of_classes.predictions_)

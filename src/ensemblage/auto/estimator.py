@@ -1,39 +1,29 @@
 """The automatic ensembles."""
 
 import copy
-import warnings
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone, is_classifier
-from sklearn.exceptions import FitFailedWarning
-from threadpoolctl import threadpool_limits
 
-from ensemblage.auto.choice import calibrated, choose
+from ensemblage.auto.campaign import Campaign
+from ensemblage.auto.choice import calibrated
 from ensemblage.auto.clock import running_clock
-from ensemblage.auto.field import Field
-from ensemblage.auto.member import Member, MemberClassifier, MemberRegressor, lesson_of
-from ensemblage.auto.portfolio import Portfolio, Recipe, fit_seconds
-from ensemblage.auto.review import review
-from ensemblage.auto.search import INTERRUPTED, Search
-from ensemblage.auto.splits import make_splits
-from ensemblage.auto.training import read
+from ensemblage.auto.member import Member, MemberClassifier, MemberRegressor
+from ensemblage.auto.search import INTERRUPTED
+from ensemblage.auto.training import read_material
 from ensemblage.base import parameters as may_be
+from ensemblage.base.blas import one_blas_thread
 from ensemblage.base.classes import Classes
 from ensemblage.base.fitted import require_fitted, start_afresh
-from ensemblage.base.jobs import count_threads
-from ensemblage.base.progress import countdown
-from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training
 from ensemblage.columns import Matrix, Schema
 from ensemblage.pool.findings import Findings
 from ensemblage.pool.metrics import find_metric
 
-_IMPORTANCE_SHARE = 0.03  # Of the time limit.
 _MEMBERS = may_be.Allowed(
     "the members_ of a fitted automatic ensemble",
     lambda it: isinstance(it, dict) and bool(it) and all(isinstance(member, Member) for member in it.values()),
@@ -100,59 +90,23 @@ class AutoEnsemble(BaseEstimator):
         metric, classify = find_metric(self.metric, is_classifier(self)), is_classifier(self)
         if any(type(member) is not self._member for member in (self.members or {}).values()):
             raise ValueError(f"members must come from an {type(self).__name__}.")
-        is_seed = isinstance(self.random_state, int | np.integer)
-        seed = int(self.random_state if is_seed else draw_seeds(self.random_state, 1)[0])
-        with (
-            running_clock(spent) as clock,
-            threadpool_limits(1, "blas"),  # Members share the cores already, and its threads would change the bits.
-            countdown(self.time_limit, clock.elapsed, shown=bool(self.verbose)) as tell,
-        ):
+        with running_clock(spent) as clock, one_blas_thread():
             balance = metric.name == "balanced_accuracy"
-            training, problem, times, digest = read(
-                X, y, sample_weight, groups, time_order, classify=classify, balance=balance
-            )
-            field = Field(None, metric=metric.name)
-            splits = make_splits(problem, times, self.time_limit, fit_seconds(lesson_of(training, seed)), seed)
-            field.open(problem, splits, self.max_members, self.max_size)
+            material = read_material(X, y, sample_weight, groups, time_order, classify=classify, balance=balance)
+            campaign = Campaign(self, material, clock)
             try:
-                with closing(Search(field, clock, count_threads(self.n_jobs), tell)) as search:
-                    reason = self._search(search, training, len(field.rows_), seed)
-                tell("weighing the members")
-                return self._conclude(field, training, digest, seed, reason)
+                return self._conclude(campaign, material.training, campaign.search())
             except KeyboardInterrupt as interrupt:
-                if not field.estimators_:
+                if not campaign.has_members:
                     raise
                 raise Interrupted(
-                    partial(clone(self)._conclude, field, training, digest, seed, INTERRUPTED)
+                    partial(clone(self)._conclude, campaign, material.training, INTERRUPTED)
                 ) from interrupt
 
-    def _search(self, search: Search, training: Training, n_scored: int, seed: int) -> str:
-        if self.members:
-            return search.replay(
-                {name: clone(own).set_params(n_jobs=self.n_jobs) for name, own in self.members.items()}
-            )
-        seeds = np.random.default_rng(seed)
-
-        def make(recipe: Recipe) -> Member:
-            own = int(seeds.integers(2**31 - 1))
-            return self._member(recipe.learner, recipe.features, recipe.settings, random_state=own, n_jobs=self.n_jobs)
-
-        portfolio = Portfolio(lesson_of(training, seed), n_scored, absolute=self.metric == "mae")
-        return search.explore(portfolio, make, self.time_limit)
-
-    def _conclude(self, field: Field, training: Training, digest: int, seed: int, reason: str) -> Self:
-        failures = "; ".join(f"{name}: {error}" for name, error in field.failures_.items())
-        if not field.estimators_:
-            raise ValueError(f"No member could be fitted. {failures}") from next(iter(field.failures_.values()))
-        if failures:
-            warnings.warn(f"Members failed and are left out. {failures}", FitFailedWarning, stacklevel=3)
-        choice = choose(field.limits, field.evidence_)
-        findings = review(field, choice, lesson_of(training, seed), self.time_limit * _IMPORTANCE_SHARE)
-        findings.table_digest = digest
-        order = np.argsort(-choice.blend.weights, kind="stable")
-        chosen = {field.names_[index]: field.estimators_[index] for index in choice.blend.members[order]}
-        self._adopt(training.schema, training.classes, chosen, choice.blend.weights[order], choice.power)
-        return self._remember(field.tried, seed, findings, reason)
+    def _conclude(self, campaign: Campaign, training: Training, reason: str) -> Self:
+        chosen, weights, power, members, seed, findings, reason = campaign.conclude(reason)
+        self._adopt(training.schema, training.classes, chosen, weights, power)
+        return self._remember(members, seed, findings, reason)
 
     def _adopt(
         self, schema: Schema, classes: Classes | None, chosen: dict[str, Any], weights: np.ndarray, power: float | None

@@ -76,6 +76,13 @@ class Member(BaseEstimator):
         require_fitted(self, "schema_")
         return self.schema_
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """Only trees on the table's own columns have any."""
+        if self._steps or not isinstance(self._model, Trees):
+            raise AttributeError("This member has no importances.")
+        return self._model.model.feature_importances_
+
     def answers(self, matrix: Matrix) -> np.ndarray:
         """Probabilities by place, or numbers in one column."""
         if (n_rows := matrix.shape[0]) > _BLOCK:

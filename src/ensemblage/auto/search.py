@@ -15,17 +15,20 @@ from ensemblage.auto.clock import Clock
 from ensemblage.auto.field import Field, Tuned
 from ensemblage.auto.lesson import AbandonedError, Effort
 from ensemblage.auto.member import Member
-from ensemblage.auto.portfolio import Portfolio, Recipe
+from ensemblage.auto.portfolio import Portfolio
+from ensemblage.auto.recipes import FIRST, Recipe
 from ensemblage.combine import greedy_weights
 from ensemblage.pool.combiners import learn
 
 TIME_IS_UP, NO_GAIN, AS_GIVEN, INTERRUPTED = "time limit", "no gain", "members given", "interrupted"
 
 _MOST_LANES, _CELLS_AT_ONCE = 4, 40_000_000  # On a larger table, threads share one member, which saves memory.
-# As shares of the time limit: for weights and findings; that a booster aims at; that a member may take; that is too
-# little to start one in; and that one may take without first showing that it would help.
-_RESERVE, _AIM, _MOST, _LEAST, _TRIFLE = 0.05, 0.18, 0.75, 0.04, 0.04
+_RESERVE = 0.05  # Of the time limit, as are the next four: kept for weights and findings.
+_AIM, _MOST = 0.18, 0.75  # What a booster is paced to take, and what any member may.
+_LEAST = 0.04  # Too little to start a member in.
+_TRIFLE = 0.04  # A member that takes longer must first show that it would help.
 _PATIENCE, _LEAST_GAIN = 8, 1e-3  # The search ends once so many members together lower the loss by less than this.
+_SECONDS_PER_PREDICTION = 1.5e-6
 _POLL = 0.05
 
 
@@ -119,13 +122,21 @@ class Search:
             )
         return bool(recipe)
 
+    def _reserve(self, limit: float) -> float:
+        """The seconds to keep for weights and findings, which grow with the members' predictions."""
+        n_predictions = self._field.evidence_.predictions.size if self._losses else 0
+        return min(limit * _RESERVE + n_predictions * _SECONDS_PER_PREDICTION, limit / 3)
+
     def _ready(self) -> list[str]:
         return [name for name, future in self._open.items() if future.done()]
 
     def explore(self, portfolio: Portfolio, make: Callable[[Recipe], Member], limit: float) -> str:
         """Returns why it ended. The first member is always waited for, however late."""
         try:
-            while (left := limit * (1 - _RESERVE) - (now := self._clock.elapsed())) > 0 or not self._losses:
+            while True:
+                left = limit - self._reserve(limit) - (now := self._clock.elapsed())
+                if left <= 0 and self._losses and FIRST not in self._open:
+                    return TIME_IS_UP
                 self._is_pressed |= now - min([*self._starts.values()], default=now) > limit * _TRIFLE
                 room = self._n_lanes if self._is_pressed else _MOST_LANES
                 if len(self._open) < room and self._start_next(portfolio, make, limit, left):
@@ -137,7 +148,6 @@ class Search:
                 wait([self._open[name] for name in awaited], _POLL, FIRST_COMPLETED)
                 for name in filter(awaited.__contains__, self._ready()):
                     self._take_in(name, portfolio)
-            return TIME_IS_UP
         finally:  # Also after Ctrl-C.
             for name in self._ready():
                 self._take_in(name, portfolio)

@@ -1,7 +1,7 @@
 """The arguments of an automatic ensemble's `fit`, read once for all its members."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,13 @@ from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Encoded, column_mask, dense_columns, learn_schema, read_labels
 from ensemblage.columns.digest import digest
 from ensemblage.meta.problem import Problem
+
+
+class Material(NamedTuple):
+    training: Training  # The rows as numbers,
+    problem: Problem  # and as members take them.
+    times: np.ndarray | None  # If the rows have any, they are sorted by those.
+    digest: int  # Of the table as it was given.
 
 
 def _read_times(time_order: Any, training: Training) -> np.ndarray:
@@ -31,10 +38,9 @@ def _read_times(time_order: Any, training: Training) -> np.ndarray:
     return times
 
 
-def read(
+def read_material(
     X: Any, y: Any, sample_weight: Any, groups: Any, time_order: Any, *, classify: bool, balance: bool
-) -> tuple[Training, Problem, np.ndarray | None, int]:
-    """The rows as numbers, the same as members take them, their times, by which they are sorted, and their digest."""
+) -> Material:
     training = read_training(X, y, sample_weight, groups, classify=classify)
     check_outputs(y, training, several=False)
     if training.classes and training.classes.count < 2:
@@ -52,4 +58,5 @@ def read(
         times = times[order]
     labels = training.classes.decode(training.y[:, 0]) if training.classes else training.y[:, 0]
     table = Encoded(training.schema, training.matrix)
-    return training, Problem.read(table, labels, training.weights, training.groups, classify=classify), times, as_given
+    problem = Problem.read(table, labels, training.weights, training.groups, classify=classify)
+    return Material(training, problem, times, as_given)

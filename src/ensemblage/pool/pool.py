@@ -9,10 +9,10 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import FitFailedWarning
-from threadpoolctl import threadpool_limits
 
 from ensemblage import meta
 from ensemblage.base import parameters as may_be
+from ensemblage.base.blas import one_blas_thread
 from ensemblage.base.fitted import require_fitted, start_afresh
 from ensemblage.base.foreign import Layout, is_pairwise
 from ensemblage.base.jobs import count_threads
@@ -143,7 +143,7 @@ class Pool(Study, BaseEstimator):
     def _add(self, members: dict[str, Any]) -> Self:
         n_jobs = count_threads(self.n_jobs)
         with (
-            threadpool_limits(1, "blas"),  # The fits share the cores already, and its threads would change the bits.
+            one_blas_thread(),
             progress_bar("Fitting members", len(members), shown=bool(self.verbose)) as advance,
         ):
             for (name, member), outcome in zip(

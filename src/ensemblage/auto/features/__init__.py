@@ -11,6 +11,7 @@ from ensemblage.auto.features.means import Crosses, Ordering, learn_crosses, lea
 from ensemblage.auto.features.neighbours import Neighbours, learn_neighbours
 from ensemblage.auto.features.pairs import Pairs, learn_pairs
 from ensemblage.auto.features.scaled import Scaled, learn_scaled
+from ensemblage.auto.features.thin import Thin, learn_thin
 from ensemblage.auto.lesson import Lesson
 from ensemblage.columns import Matrix
 
@@ -21,6 +22,7 @@ FEATURES: dict[str, Callable[[Lesson], tuple[Lesson, Feature | None]]] = {
     "crosses": learn_crosses,
     "ordering": learn_ordering,
     "neighbours": learn_neighbours,
+    "thin": learn_thin,
     **{form: partial(learn_scaled, form=form) for form in ("range", "standard", "rank", "ramps")},
 }
-KINDS = (Pairs, Crosses, Ordering, Neighbours, Scaled)
+KINDS = (Pairs, Crosses, Ordering, Neighbours, Scaled, Thin)

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from ensemblage.auto.learners.layers import Layers
 from ensemblage.auto.lesson import Effort, Lesson, best_of, loss_on
 
-_PENALTIES = (3.0, 100.0, 0.1)
+_PENALTIES = (3.0, 0.1, 100.0)
 
 
 @dataclass(frozen=True)
