@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,7 @@ from sklearn.base import is_classifier
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
+from ensemblage.base.cluster import by_parts, spreads_trees
 from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.outputs import check_outputs
@@ -19,7 +21,8 @@ from ensemblage.base.training import Training, read_training
 from ensemblage.base.tree_model import ManyTrees
 from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Schema
-from ensemblage.engine.deep.forest import grow_forest
+from ensemblage.engine.deep.forest import Weigh, grow_forest
+from ensemblage.engine.deep.state import Problem
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.sampling import MAX_DRAWS, Sampler
 from ensemblage.engine.table import NodeTable, join
@@ -29,6 +32,19 @@ from ensemblage.forests.insights import Insights
 from ensemblage.forests.tree import DecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 
 MAX_TREES = 10**6
+
+
+def _weigh(sampler: Sampler, classes_to_balance: np.ndarray | None, seeds: np.ndarray) -> np.ndarray:
+    weights = sampler.weigh(seeds)
+    if classes_to_balance is not None:
+        for bag in weights:
+            bag *= balancing_weights(classes_to_balance, bag)
+    return weights
+
+
+def _grow_some(problem: Problem, weigh: Weigh, seeds: np.ndarray) -> NodeTable:
+    """One worker's trees."""
+    return join(grow_forest(problem, seeds, weigh, 1), len(seeds))
 
 
 @dataclass(eq=False, repr=False)
@@ -130,17 +146,14 @@ class Forest(Insights, ManyTrees, DeepTrees):
         self, earlier: list[NodeTable], training: Training, bags: Bags, balances_bags: bool, threads: int
     ) -> Iterator[NodeTable]:
         """The earlier trees, and then the new ones as they are grown."""
-
-        def weigh(seeds: np.ndarray) -> np.ndarray:
-            weights = bags.sampler.weigh(seeds)
-            for bag in weights if balances_bags else ():
-                bag *= balancing_weights(training.y, bag)
-            return weights
-
+        weigh = partial(_weigh, bags.sampler, training.y if balances_bags else None)
         yield from earlier
         with progress_bar("Growing trees", len(bags.seeds), shown=bool(self.verbose)) as advance:
             problem = self._problem(training, random=self._splitter == "random", exact=False)
-            for table in grow_forest(problem, bags.seeds, weigh, threads):
+            grown: Iterable[NodeTable] = grow_forest(problem, bags.seeds, weigh, threads)
+            if len(bags.seeds) > 1 and spreads_trees():
+                grown = by_parts(partial(_grow_some, problem, weigh), bags.seeds, -1)
+            for table in grown:
                 advance(table.n_trees)
                 yield table
                 del table  # Before waiting for the next.

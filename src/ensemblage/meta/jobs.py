@@ -2,13 +2,19 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 from typing import Any
 
 from joblib import effective_n_jobs
-from sklearn.utils.parallel import Parallel, delayed
+
+from ensemblage.base.cluster import by_parts
 
 Task = Callable[[Any], Any]
+
+
+def _count_workers(n_jobs: int | None) -> int:
+    """Dask's backend would answer with the size of its cluster even for 1, which is what a single row asks for."""
+    return 1 if n_jobs == 1 else effective_n_jobs(n_jobs)
 
 
 def _apply(task: Task, items: Sequence[Any]) -> list[Any]:
@@ -17,11 +23,9 @@ def _apply(task: Task, items: Sequence[Any]) -> list[Any]:
 
 def each_in_jobs(task: Task, items: Sequence[Any], n_jobs: int | None, verbose: int = 0) -> Iterable[Any]:
     """`map(task, items)`. A worker gets a single call, so the data that `task` holds travels to it once."""
-    n_parts = min(effective_n_jobs(n_jobs), len(items))
-    if n_parts == 1 and not verbose:
+    if min(_count_workers(n_jobs), len(items)) == 1 and not verbose:
         return map(task, items)
-    parts = (items[first:end] for first, end in pairwise(len(items) * part // n_parts for part in range(n_parts + 1)))
-    return chain.from_iterable(Parallel(n_jobs, verbose=verbose)(delayed(_apply)(task, part) for part in parts))
+    return chain.from_iterable(by_parts(partial(_apply, task), items, n_jobs, verbose))
 
 
 def _halves(items: Sequence[Any]) -> tuple[Sequence[Any], Sequence[Any]]:
@@ -41,7 +45,7 @@ def total_in_jobs(task: Task, add: Any, items: Sequence[Any], n_jobs: int | None
 
     Each worker takes whole branches of one fixed tree of additions, so it sends back little, and rounding is the same.
     """
-    n_workers, branches = effective_n_jobs(n_jobs), [items]
+    n_workers, branches = _count_workers(n_jobs), [items]
     while len(branches) % n_workers and len(branches) < min(4 * n_workers, len(items)):
         branches = [half for branch in branches for half in _halves(branch)]
     return _total(lambda total: total, add, list(each_in_jobs(partial(_total, task, add), branches, n_jobs)))

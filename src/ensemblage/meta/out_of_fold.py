@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from functools import partial
+from itertools import islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 
+from ensemblage.base.cluster import run_jobs
 from ensemblage.meta.folds import Fold, times_tested
 from ensemblage.meta.problem import Problem
 
@@ -28,8 +29,8 @@ class Outcome(NamedTuple):
     error: Exception | None = None
 
 
-def _run(entry: Entry, problem: Problem, fold: Fold | None, keep: bool) -> Outcome:
-    start = time.perf_counter()
+def _run(problem: Problem, keep: bool, job: tuple[Entry, Fold | None]) -> Outcome:
+    (entry, fold), start = job, time.perf_counter()
     try:
         model, answers = problem.fit(entry.estimator, fold and fold.train, entry.params), None
         if fold:
@@ -65,7 +66,6 @@ def cross_fit(
     `keep` keeps the folds' models. `parallel` goes to joblib, which gets all the fits as one list so that none waits.
     """
     parts: list[Fold | None] = [*folds, None] if refit else [*folds]
-    tasks = (delayed(_run)(entry, problem, part, keep) for entry in entries for part in parts)
-    runs = Parallel(return_as="generator", **parallel)(tasks)
+    runs = iter(run_jobs(partial(_run, problem, keep), product(entries, parts), return_as="generator", **parallel))
     while own := list(islice(runs, len(parts))):
         yield _gather(own, folds, len(problem.y))

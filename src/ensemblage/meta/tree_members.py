@@ -3,12 +3,13 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import logit
 
+from ensemblage.base.cluster import by_parts, spreads_trees
 from ensemblage.base.constraints import columns_meant
 from ensemblage.base.foreign import names_of
 from ensemblage.base.jobs import count_threads, threads_to_predict
@@ -86,10 +87,18 @@ class _Nursery:
             problem = problem._replace(rules=problem.rules._replace(max_features=quota, directions=directions))
         return Variant(identity.seed, problem, _weights(tree, training, bag), columns)
 
+    def _from_cluster(self) -> Iterator[NodeTable]:
+        task = partial(_grow_some, self.plan._replace(X=None, n_jobs=1, verbose=0))
+        for table, drawn in by_parts(task, range(len(self.plan.seeds)), -1):
+            self.drawn |= drawn
+            yield table
+
     def after(self, earlier: list[NodeTable]) -> Iterator[NodeTable]:
         """The earlier trees, and then the new ones as they are grown."""
         plan, threads = self.plan, count_threads(self.plan.n_jobs)
-        if plan.only_rows_differ:
+        if spreads_trees():
+            grown = self._from_cluster()
+        elif plan.only_rows_differ:
             grown = grow_forest(self._usual_problem, plan.seeds, self._weigh, threads)
         else:
             variants, (n_rows, n_columns) = map(self._variant, range(len(plan.seeds))), plan.training.matrix.shape
@@ -99,6 +108,13 @@ class _Nursery:
             for table in grown:
                 advance(table.n_trees)
                 yield table
+
+
+def _grow_some(plan: Plan, indices: range) -> tuple[NodeTable, dict[int, tuple[Identity, Any]]]:
+    """One worker's trees, and what its nursery kept, by index in the whole plan."""
+    nursery = _Nursery(plan._replace(seeds=plan.seeds[indices], draw=lambda index: plan.draw(indices[index])))
+    table = join(nursery.after([]), len(indices))
+    return table, {indices[index]: drawn for index, drawn in nursery.drawn.items()}
 
 
 @dataclass(eq=False)
