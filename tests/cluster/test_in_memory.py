@@ -127,6 +127,12 @@ def test_one_row_is_answered_here(client):
     assert stream.data == []
 
 
+@pytest.mark.parametrize("estimator", [en.RandomForestClassifier(4), en.VotingClassifier(members(Signed))])
+def test_one_job_stays_here(client, estimator):
+    X, signal = numbers()
+    assert not workers_used(client, clone(estimator).set_params(n_jobs=1), X, signal > 0)
+
+
 def test_sizes_of_samples_are_refused():
     with pytest.raises(ValueError, match="sample_rows needs X to be a Dask"):
         en.dask.fit(en.RandomForestRegressor(), *numbers(), sample_rows=10)

@@ -19,7 +19,7 @@ class Sealed:
     value: Any
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from cloudpickle import dumps
+        from cloudpickle import dumps  # type: ignore[import-untyped]
 
         return _unseal, (dumps(self.value),)
 
@@ -34,9 +34,9 @@ def _client() -> Any:
     return client if client is not None and effective_n_jobs(-1) > 1 else None
 
 
-def spreads_trees() -> bool:
-    """Not from within a task, whose siblings keep the cluster busy already."""
-    if not hasattr(get_active_backend()[0], "client"):
+def spreads(n_jobs: int | None) -> bool:
+    """Whether work for threads goes to a cluster. Not from within a task, whose siblings keep it busy already."""
+    if n_jobs == 1 or not hasattr(get_active_backend()[0], "client"):
         return False
     from distributed import get_worker
 
@@ -53,7 +53,9 @@ def _call_sealed(task: Sealed, item: Sealed) -> Sealed:
 
 def run_jobs(task: Callable[[Any], Any], items: Iterable[Any], **parallel: Any) -> Iterable[Any]:
     """`map(task, items)` through joblib. Left to itself, its Dask backend would copy `task`'s table into each call."""
-    if (client := _client()) is None:
+    if parallel.get("n_jobs") == 1:  # Which that backend would ignore.
+        parallel["backend"] = "sequential"
+    if "backend" in parallel or (client := _client()) is None:
         return Parallel(**parallel)(delayed(call)(task, item) for item in items)
     shared = client.scatter(Sealed(task), broadcast=True, hash=False)
     results = Parallel(**parallel)(delayed(_call_sealed)(shared, Sealed(item)) for item in items)

@@ -106,12 +106,12 @@ def fit_plainly(member: Any, keywords: dict[str, str], rows: Rows) -> Any:
 
 def fit_member(member: Any, keywords: dict[str, str], rows: Rows) -> tuple[Any, Layout, Classes | None]:
     """The fitted member, and what a vote must know of its sample."""
-    X, y = rows["X"], rows.get("y")
+    X = rows["X"]
     if isinstance(member, Forest) or kind_of_estimator(member) != "classifier":
         return fit_plainly(member, keywords, rows), Layout.learn(X), None
     params = {keyword: rows[name] for name, keyword in keywords.items()}
     classes, _ = Classes.learn(rows["y"].reshape(-1, 1), rows.get("sample_weight"))
-    return fit_with_any_labels(clone(member, safe=False), X, np.ravel(y), params), Layout.learn(X), classes
+    return fit_with_any_labels(clone(member, safe=False), X, rows["y"].ravel(), params), Layout.learn(X), classes
 
 
 def unite(estimator: Any, members: list[Any], fits: list[tuple[Any, Layout, Classes | None]]) -> Any:

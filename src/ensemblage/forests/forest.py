@@ -11,7 +11,7 @@ from sklearn.base import is_classifier
 
 from ensemblage.base import parameters as may_be
 from ensemblage.base.classes import Classes
-from ensemblage.base.cluster import by_parts, spreads_trees
+from ensemblage.base.cluster import by_parts, spreads
 from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.outputs import check_outputs
@@ -151,7 +151,7 @@ class Forest(Insights, ManyTrees, DeepTrees):
         with progress_bar("Growing trees", len(bags.seeds), shown=bool(self.verbose)) as advance:
             problem = self._problem(training, random=self._splitter == "random", exact=False)
             grown: Iterable[NodeTable] = grow_forest(problem, bags.seeds, weigh, threads)
-            if len(bags.seeds) > 1 and spreads_trees():
+            if len(bags.seeds) > 1 and spreads(self.n_jobs):
                 grown = by_parts(partial(_grow_some, problem, weigh), bags.seeds, -1)
             for table in grown:
                 advance(table.n_trees)

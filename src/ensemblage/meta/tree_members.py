@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from ensemblage.base.cluster import by_parts, spreads_trees
+from ensemblage.base.cluster import by_parts, spreads
 from ensemblage.base.constraints import columns_meant
 from ensemblage.base.foreign import names_of
 from ensemblage.base.jobs import count_threads, threads_to_predict
@@ -96,7 +96,7 @@ class _Nursery:
     def after(self, earlier: list[NodeTable]) -> Iterator[NodeTable]:
         """The earlier trees, and then the new ones as they are grown."""
         plan, threads = self.plan, count_threads(self.plan.n_jobs)
-        if spreads_trees():
+        if spreads(plan.n_jobs):
             grown = self._from_cluster()
         elif plan.only_rows_differ:
             grown = grow_forest(self._usual_problem, plan.seeds, self._weigh, threads)

@@ -13,6 +13,7 @@ from sklearn.exceptions import FitFailedWarning
 from ensemblage import meta
 from ensemblage.base import parameters as may_be
 from ensemblage.base.blas import one_blas_thread
+from ensemblage.base.cluster import spreads
 from ensemblage.base.fitted import require_fitted, start_afresh
 from ensemblage.base.foreign import Layout, is_pairwise
 from ensemblage.base.jobs import count_threads
@@ -141,7 +142,7 @@ class Pool(Study, BaseEstimator):
         self.__dict__.pop("evidence_", None)
 
     def _add(self, members: dict[str, Any]) -> Self:
-        n_jobs = count_threads(self.n_jobs)
+        n_jobs = -1 if spreads(self.n_jobs) else count_threads(self.n_jobs)
         with (
             one_blas_thread(),
             progress_bar("Fitting members", len(members), shown=bool(self.verbose)) as advance,
