@@ -14,12 +14,15 @@ from distributed import Client, LocalCluster
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.linear_model import LogisticRegression
 
+# Even without a dashboard, a scheduler would take port 8787 for its health checks.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+
 
 @contextmanager
 def two_workers():
     with (
         mock.patch.dict(os.environ),  # Dask sets the workers' variables in this process too.
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster,
         Client(cluster) as client,
     ):
         yield client

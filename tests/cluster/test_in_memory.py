@@ -106,6 +106,7 @@ def test_a_pool_spreads_and_agrees_with_a_local_one(client):
 def test_the_table_travels_to_each_worker_once(client, estimator, tmp_path):
     X, signal = numbers()
     X = pd.DataFrame(X)
+    client.amm.stop()  # It takes spare copies from a worker that happens to be idle.
     X.attrs["tag"] = Traveller(tmp_path)
     en.dask.fit(estimator, X, signal > 0)
     assert sorted(pid for pid in signatures(tmp_path) if pid != os.getpid()) == sorted(worker_pids(client))

@@ -25,6 +25,7 @@ from ensemblage.cli.arguments import (
     Missing,
     ModelPath,
     Results,
+    Scheduler,
     Seed,
     Sheet,
     TablePath,
@@ -62,6 +63,7 @@ def _root(
         "fit loans.csv --target default --report loans.html",
         "fit sales.parquet --target units --time-order date --time-limit 300 --metric mae",
         "fit visits.xlsx --target cost --group patient --drop notes --out cost.ens",
+        "fit trips/ --target fare --scheduler tcp://127.0.0.1:8786",
     )
 )
 def fit(
@@ -88,19 +90,29 @@ def fit(
     dates: Dates = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    scheduler: Scheduler = None,
+    sample_rows: Annotated[
+        int | None, Option(metavar="N", min=1, help="With --scheduler: the most rows that one task learns from.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Learn to predict one column of a table from the others. Ctrl-C saves the best ensemble so far."""
     if time_limit is not None and not 0 < time_limit <= 10**7:
         raise typer.BadParameter(f"{time_limit} is not a number of seconds above 0.", param_hint="--time-limit")
+    if sample_rows and scheduler is None:
+        raise typer.BadParameter("it needs --scheduler.", param_hint="--sample-rows")
     started = time.perf_counter()
     from ensemblage.cli.fit import fit_file
 
     columns = tuple(drop or ()), tuple(text or ()), group, time_order
     plan = Plan(target, model, task, seed, trees, *columns, time_limit, metric and metric.value, report)
-    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.stem
+    stem = Path(table.stem).stem if table.suffix.lower() == ".gz" else table.absolute().stem
     hints = read_hints(encoding, decimal, dates, missing, sheet)
     with accounting(json) as account:
+        if scheduler is not None:
+            from ensemblage.cli.cluster import fit_folder
+
+            return fit_folder(scheduler, sample_rows, table, out or Path(f"{stem}.ens"), plan, hints, account)
         is_whole = fit_file(table, out or Path(f"{stem}.ens"), plan, hints, account, started)
     if not is_whole:
         raise typer.Exit(130)
@@ -123,6 +135,7 @@ def predict(
     dates: Dates = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Predict each row of a table of any size, as CSV on standard output."""
@@ -131,8 +144,13 @@ def predict(
     from ensemblage.cli.predict import predict_file
 
     query = Query(tuple(keep or ()), tuple(text or ()), tuple(trust or ()))
+    hints = read_hints(encoding, decimal, dates, missing, sheet)
     with accounting(json, aside=_may_be_standard_output(out)) as account:
-        predict_file(model, table, out, query, read_hints(encoding, decimal, dates, missing, sheet), account)
+        if scheduler is not None:
+            from ensemblage.cli.cluster import predict_folder
+
+            return predict_folder(scheduler, model, table, out, query, hints, account)
+        predict_file(model, table, out, query, hints, account)
 
 
 @app.command(

@@ -22,6 +22,9 @@ Dates = Annotated[DateOrder | None, Option(help="The order of dates such as 01/0
 Missing = Annotated[list[str] | None, Option(metavar="VALUE", help="Another spelling of no value. Repeatable.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet to read, if a workbook has several.")]
 Keep = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy it into the results, as an id. Repeatable.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler. TABLE may then be a folder of Parquet files.")
+]
 Json = Annotated[bool, Option("--json", help="Print the account as one JSON object.")]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that fit or ensemblage.save wrote.")]
 Trust = Annotated[

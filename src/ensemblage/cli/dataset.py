@@ -44,7 +44,10 @@ class Dataset:
 
 def read_dataset(path: Path, plan: Plan, hints: Hints) -> Dataset:
     named = [name for name in (plan.target, plan.group, plan.time_order, *plan.drop, *plan.text) if name is not None]
-    table = read_table(path, named, hints.encoding, hints.sheet)
+    return dataset_of(read_table(path, named, hints.encoding, hints.sheet), plan, hints)
+
+
+def dataset_of(table: Table, plan: Plan, hints: Hints) -> Dataset:
     name, group = table.find(plan.target), None if plan.group is None else table.find(plan.group)
     wanted = wanted_forms(table, plan.drop, plan.text)
     if name not in wanted or name == group:

@@ -30,6 +30,7 @@ Batches = Callable[[], Iterator[Table]]  # Each call reads from the start.
 
 def read_table(path: Path, expected: Collection[str], encoding: str | None = None, sheet: str | None = None) -> Table:
     """Read the format that the content has. The `expected` column names help to find the header."""
+    _refuse_folder(path)
     with _reporting_damage(path), path.open("rb") as file:
         _check_size(str(path), path.stat().st_size)
         content = _read_bytes(str(path), gzip.open(file) if file.peek().startswith(_GZIP) else file)  # noqa: SIM115
@@ -40,6 +41,7 @@ def read_table(path: Path, expected: Collection[str], encoding: str | None = Non
 @contextmanager
 def open_batches(path: Path, expected: Collection[str], encoding: str | None, sheet: str | None) -> Iterator[Batches]:
     """Like `read_table`, for a file of any size. Only a workbook is held whole."""
+    _refuse_folder(path)
     with _reporting_damage(path), ExitStack() as closing:
 
         def copied(reopen: Opener) -> Opener:
@@ -58,6 +60,12 @@ def open_batches(path: Path, expected: Collection[str], encoding: str | None, sh
         if _starts_with(stored, _GZIP):
             reopen = copied(unpacked) if _starts_with(unpacked, _PARQUET) else unpacked  # Parquet is read out of order.
         yield _reader(str(path), reopen, expected, encoding, sheet, BATCH_BYTES)
+
+
+def _refuse_folder(path: Path) -> None:
+    if path.is_dir():
+        advice = "fit and predict read a folder of Parquet files, and only with --scheduler ADDRESS, on a Dask cluster."
+        raise InputError(f"{path} is a folder. Name one file instead. Only {advice}")
 
 
 def _reader(

@@ -23,7 +23,7 @@ from ensemblage.storage import save
 def fit_file(path: Path, out: Path, plan: Plan, hints: Hints, account: Account, started: float | None = None) -> bool:
     """Returns False if Ctrl-C cut the search short. The time limit counts from `started`, on `time.perf_counter`."""
     name = plan.model or (FOREST if plan.trees else AUTO)
-    _check_plan(plan, name)
+    check_plan(plan, name)
     check_writable(out, inputs=[path])
     if plan.report:
         _check_report(plan.report, path, out)
@@ -38,7 +38,7 @@ def fit_file(path: Path, out: Path, plan: Plan, hints: Hints, account: Account, 
     return is_whole
 
 
-def _check_plan(plan: Plan, name: str) -> None:
+def check_plan(plan: Plan, name: str) -> None:
     recipe = MODELS[name]
     if plan.trees and not recipe.size:
         raise InputError(f"--trees does not apply to --model {name}.")
@@ -68,7 +68,7 @@ def _write_report(out: Path, model: Any, data: Dataset, account: Account) -> Non
 
 
 def _fit_auto(data: Dataset, plan: Plan, started: float | None) -> tuple[Any, bool]:
-    model = _estimator(AUTO, plan, data.target.task)
+    model = estimator_for(AUTO, plan, data.target.task)
     model.set_params(metric=plan.metric, time_limit=plan.time_limit or model.time_limit)
     spent = 0 if started is None else min(time.perf_counter() - started, model.time_limit / 2)
     try:
@@ -85,10 +85,10 @@ def _fit_auto(data: Dataset, plan: Plan, started: float | None) -> tuple[Any, bo
 
 def _fit(name: str, data: Dataset, plan: Plan) -> Any:
     groups = {} if data.groups is None else {"groups": data.groups}
-    return _estimator(name, plan, data.target.task).fit(data.X, data.y, **groups)
+    return estimator_for(name, plan, data.target.task).fit(data.X, data.y, **groups)
 
 
-def _estimator(name: str, plan: Plan, task: Task) -> Any:
+def estimator_for(name: str, plan: Plan, task: Task) -> Any:
     recipe = MODELS[name]
     role = "Classifier" if task is Task.CLASSIFICATION else "Regressor"
     model = getattr(ensemblage, recipe.family + role)(random_state=plan.seed)
@@ -102,7 +102,7 @@ def _estimator(name: str, plan: Plan, task: Task) -> Any:
 
 
 def _tell_data(account: Account, path: Path, data: Dataset, plan: Plan) -> None:
-    source, target = str(path), data.target
+    source = str(path)
     left_out = "{path}: {rows:counted row} without a target left out."
     account.remark("without_target", left_out, path=source, rows=data.rows_without_target)
     size = "{path}: {rows:counted row}, {columns:counted column} to learn from"
@@ -110,6 +110,11 @@ def _tell_data(account: Account, path: Path, data: Dataset, plan: Plan) -> None:
     account.tell_readings(data.notes.readings)
     if data.groups is not None:
         account.tell("Groups", "{count:,}, each of which is kept together", count=int(data.groups.max()) + 1)
+    tell_task(account, data, plan)
+
+
+def tell_task(account: Account, data: Dataset, plan: Plan) -> None:
+    target = data.target
     classes = spelled(sorted(set(data.y)), target.spellings) if target.task is Task.CLASSIFICATION else None
     task = "{kind} of {target:quoted}" + (" into {classes:listed}" if classes else "")
     task += "" if plan.task else " (inferred; --task overrides)"

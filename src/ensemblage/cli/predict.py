@@ -1,9 +1,10 @@
 """`ensemblage predict`: a model and a table in, one answer for each row out, a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -35,23 +36,61 @@ class _Tally:
             self.columns.update(flagged)
 
 
+class Answered(NamedTuple):
+    """Some rows' results, and by column, which of the rows count in each tally."""
+
+    kept: dict[str, pa.ChunkedArray]
+    answers: pa.Table
+    gaps: dict[str, np.ndarray]
+    unseen: dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Predicting:
+    """All that it takes to answer a part of a table, here or on a worker."""
+
+    saved: SavedModel
+    forms: dict[str, Form | None]
+    hints: Hints
+    keep: tuple[str, ...]
+    typed: bool
+
+    @classmethod
+    def plan(cls, saved: SavedModel, batches: Batches, hints: Hints, keep: tuple[str, ...], typed: bool) -> Self:
+        forms = dict(saved.notes.forms)
+        if unknown := [name for name, form in forms.items() if form is None]:
+            forms |= _infer_forms(batches, unknown, hints)
+        return cls(saved, forms, hints, keep, typed)
+
+    def answer(self, batches: Batches) -> Iterator[Answered]:
+        saved = self.saved
+        step = 1 + _ANSWERS_AT_ONCE // (1 if saved.classes is None else len(saved.classes))
+        for table, whole in _read_batches(batches, self.forms, self.hints):
+            kept = kept_columns(table, self.keep)
+            for first in range(0, len(whole), step):
+                X, own = whole[first : first + step], {name: it[first : first + step] for name, it in kept.items()}
+                gaps = {name: X[name].is_null().to_numpy() for name in saved.notes.complete}
+                yield Answered(own, _answers(saved, X, self.typed), gaps, _unseen_categories(saved, X))
+
+
 def predict_file(model_path: Path, path: Path, out: Path | None, query: Query, hints: Hints, account: Account) -> None:
     if out:
         check_writable(out, inputs=[model_path, path])
     typed = is_parquet(out)
     saved = SavedModel.open(model_path, query.trust, query.text)
-    hints, names = saved.notes.complete_hints(hints), list(saved.notes.forms)
-    step = 1 + _ANSWERS_AT_ONCE // (1 if saved.classes is None else len(saved.classes))
-    n_rows, gaps, unseen = 0, _Tally(), _Tally()
-    with open_batches(path, [*names, *query.keep], hints.encoding, hints.sheet) as batches, writing(out) as write:
-        for table, X in _read_batches(batches, dict(saved.notes.forms), hints):
-            gaps.add({name: X[name].is_null().to_numpy() for name in saved.notes.complete})
-            unseen.add(_unseen_categories(saved, X))
-            kept = kept_columns(table, query.keep)
-            for first in range(0, len(X), step):
-                rows = slice(first, first + step)
-                write(after_kept({name: cells[rows] for name, cells in kept.items()}, _answers(saved, X[rows], typed)))
-            n_rows += len(X)
+    hints = saved.notes.complete_hints(hints)
+    with open_batches(path, [*saved.notes.forms, *query.keep], hints.encoding, hints.sheet) as batches:
+        write_answers(Predicting.plan(saved, batches, hints, query.keep, typed).answer(batches), saved, out, account)
+
+
+def write_answers(parts: Iterable[Answered], saved: SavedModel, out: Path | None, account: Account) -> None:
+    names, n_rows, gaps, unseen = list(saved.notes.forms), 0, _Tally(), _Tally()
+    with writing(out) as write:
+        for part in parts:
+            write(after_kept(part.kept, part.answers))
+            gaps.add(part.gaps)
+            unseen.add(part.unseen)
+            n_rows += len(part.answers)
 
     for key, tally, what, rule in [
         ("new_gaps", gaps, "a missing value in a column that was complete in training", _HEAVIER_BRANCH),
@@ -65,8 +104,6 @@ def predict_file(model_path: Path, path: Path, out: Path | None, query: Query, h
 
 def _read_batches(batches: Batches, forms: dict[str, Form | None], hints: Hints) -> Iterator[tuple[Table, pa.Table]]:
     """Each batch, and the model's columns of it, read as they would be with all other rows at hand."""
-    if unknown := [name for name, form in forms.items() if form is None]:
-        forms |= _infer_forms(batches, unknown, hints)
     evidence = cache(lambda: gather_evidence(batches(), forms, hints))
     for table in batches():
         columns = read_columns(table, forms, hints, evidence)

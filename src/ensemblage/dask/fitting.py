@@ -1,6 +1,6 @@
 """`fit`: spread the members if the table is in memory, and otherwise fit on samples of it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from math import ceil
 from typing import Any
@@ -100,8 +100,9 @@ def fit_on_samples(
     keywords: dict[str, str],
     sample_rows: int | None,
     n_samples: int | None,
+    tell: Callable[[int, int, int], object] = lambda *_: None,
 ) -> Any:
-    """`partitions` are lazy `Rows`."""
+    """`partitions` are lazy `Rows`. `tell` hears the number of samples, their size, and the number of rows."""
     classify = kind_of_estimator(estimator) == "classifier"
     tallies = list(results_of(client, [dask.delayed(tally)(rows, classify) for rows in partitions]))
     if not (n_rows := count_by_class(tallies).total()):
@@ -109,6 +110,7 @@ def fit_on_samples(
     sample_rows = sample_rows or max(SAMPLE_CELLS // max(tallies[0].n_columns, 1), 1)
     n_hands = ceil(n_rows / sample_rows)
     n_samples = members.count_samples(estimator, n_hands, n_samples)
+    tell(n_samples, round(n_rows / n_hands), n_rows)
     if n_hands == n_samples == 1:
         whole = dask.delayed(partial(members.fit_plainly, estimator, keywords))(dask.delayed(stack)(*partitions))
         return next(results_of(client, [whole]))
