@@ -100,7 +100,7 @@ class Search:
         if scored:
             field.admit(name, tuned.member, *scored)
             self._rivals = [*self._rivals, tuned.answers]
-            evidence = field.evidence_.for_weights
+            evidence = field.evidence_
             blend = learn("greedy", field.limits, evidence)
             self._weights = dict(zip(evidence.names, blend.all_weights(len(evidence.names)).tolist(), strict=True))
             self._losses.append(evidence.loss(blend(evidence.predictions)))

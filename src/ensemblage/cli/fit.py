@@ -76,6 +76,9 @@ def _fit_auto(data: Dataset, plan: Plan, started: float | None) -> tuple[Any, bo
     except Interrupted as interrupt:
         remark("Interrupted. Saving the best ensemble so far; Ctrl-C again gives it up.")
         return interrupt.best_so_far(), False
+    except KeyboardInterrupt:
+        remark("Interrupted before any member had finished, so nothing is saved.")
+        raise
     except TooFewRowsError as error:
         if plan.model or plan.metric or plan.time_order:
             raise

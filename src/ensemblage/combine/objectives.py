@@ -1,7 +1,9 @@
 """A loss as a convex function of the members' weights. Each keeps only as much of the predictions as it needs."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,6 +22,11 @@ class Objective(ABC):
     @abstractmethod
     def slope(self, point: np.ndarray) -> np.ndarray:
         """The gradient of `loss`."""
+
+    def of_members(self, members: Any) -> Self:
+        fewer = copy.copy(self)
+        fewer.points = self.points[members]
+        return fewer
 
 
 class LogLoss(Objective):

@@ -63,6 +63,16 @@ def _selections(
         yield loss, counts.copy()
 
 
+def select(
+    objective: Objective, rounds: int, max_members: int | None, costs: np.ndarray, budget: float, shrinkage: float
+) -> np.ndarray:
+    """`greedy_weights`, once its arguments are checked."""
+    steps = list(islice(_selections(objective, max_members or math.inf, costs, budget, shrinkage), rounds))
+    least = min(loss for loss, _ in steps)
+    counts = next(counts for loss, counts in steps if loss <= least + abs(least) * _ROUNDING)
+    return counts / counts.sum()
+
+
 def greedy_weights(
     predictions: Any,
     y: Any,
@@ -102,24 +112,24 @@ def greedy_weights(
         raise ValueError(f"costs must be {n_members} finite numbers, none of them negative.")
     if not costs.min() <= budget:
         raise ValueError(f"No member fits in the budget of {budget:g}; the cheapest costs {costs.min():g}.")
-    steps = list(islice(_selections(objective, max_members or math.inf, costs, budget, shrinkage), rounds))
-    least = min(loss for loss, _ in steps)
-    counts = next(counts for loss, counts in steps if loss <= least + abs(least) * _ROUNDING)
-    return counts / counts.sum()
+    return select(objective, rounds, max_members, costs, budget, shrinkage)
 
 
 def optimal_weights(
     predictions: Any, y: Any, *, loss: str | None = None, sample_weight: Any = None, classes: Any = None
 ) -> np.ndarray:
     """The weights, not negative and summing to 1, whose average has the least loss. Options are `greedy_weights`'s."""
-    objective = _objective(predictions, y, loss, sample_weight, classes)
+    return optimise(_objective(predictions, y, loss, sample_weight, classes))
+
+
+def optimise(objective: Objective) -> np.ndarray:
     points, losses = objective.points, np.array(list(map(objective.loss, objective.points)))
     if (unit := losses.min()) <= 0:
         return (np.arange(len(points)) == losses.argmin()).astype(np.float64)
     if isinstance(objective, SquaredError):
         # Least squares with one more equation, that the weights sum to 1, finds the right ones but for their scale.
         equations = np.vstack([points.T / math.sqrt(unit), np.ones(len(points))])
-        weights = nnls(equations, np.append(np.zeros(len(points)), 1), maxiter=50 * len(points))[0]
+        weights = nnls(equations, np.append(np.zeros(points.shape[1]), 1), maxiter=50 * len(points))[0]
         return weights / weights.sum()
 
     def loss_and_gradient(weights: np.ndarray) -> tuple[float, np.ndarray]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ensemblage import combine
 from ensemblage.base import parameters as may_be
+from ensemblage.combine.weights import ROUNDS, optimise, select
 from ensemblage.meta import answers
 from ensemblage.meta.second_learner import default_second_learner, second_inputs
 from ensemblage.pool.evidence import Evidence, Rule
@@ -69,22 +70,14 @@ def _vote_shares(predictions: np.ndarray) -> np.ndarray:
     return shares / len(predictions)
 
 
-def _by_loss(learn: Callable[..., np.ndarray], evidence: Evidence, **options: Any) -> Blend:
-    own = evidence.for_weights
-    classes = np.arange(own.predictions.shape[2]) if own.metric.for_classes else None
-    options |= {"loss": own.metric.loss, "sample_weight": own.fitting_weights, "classes": classes}
-    return _weighted(learn(own.predictions, own.target, **options))
+def _optimal(evidence: Evidence) -> Blend:
+    return _weighted(optimise(evidence.objective))
 
 
 def _greedy(evidence: Evidence, limits: Limits = NO_LIMITS) -> Blend:
-    budget = {} if limits.max_size is None else {"costs": limits.sizes, "budget": limits.max_size}
-    return _by_loss(
-        combine.greedy_weights,
-        evidence,
-        max_members=limits.max_members,
-        shrinkage=limits.doubt / len(evidence.target),
-        **budget,
-    )
+    costs = np.zeros(len(evidence.names)) if limits.max_size is None else limits.sizes
+    budget, shrinkage = limits.max_size or math.inf, limits.doubt / len(evidence.target)
+    return _weighted(select(evidence.objective, ROUNDS, limits.max_members, costs, budget, shrinkage))
 
 
 def _best(evidence: Evidence) -> Blend:
@@ -124,7 +117,7 @@ class Combiner(NamedTuple):
 _SOFT = {"voting": "soft"}
 COMBINERS = {
     "greedy": Combiner(_greedy, _SOFT, {}),
-    "optimal": Combiner(partial(_by_loss, combine.optimal_weights), _SOFT, {}),
+    "optimal": Combiner(_optimal, _SOFT, {}),
     "average": Combiner(partial(_equal, combine.average), _SOFT, {}),
     "median": Combiner(partial(_equal, combine.median), None, {"voting": "median"}),
     "plurality": Combiner(partial(_equal, _vote_shares), {"voting": "hard"}, None),

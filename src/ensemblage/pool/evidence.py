@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ensemblage.base.weights import balancing_weights
+from ensemblage.combine.objectives import OBJECTIVES, Objective
 from ensemblage.meta.folds import USUAL_FOLDS, Fold
 from ensemblage.meta.problem import Problem
 from ensemblage.pool.metrics import METRICS, Metric, Score
@@ -41,7 +42,10 @@ class Evidence:
     metric: Metric
 
     def of_members(self, members: Any) -> Self:
-        return replace(self, names=tuple(self.names[each] for each in members), predictions=self.predictions[members])
+        fewer = replace(self, names=tuple(self.names[each] for each in members), predictions=self.predictions[members])
+        if "objective" in vars(self):  # Far cheaper than making it again.
+            fewer.__dict__["objective"] = self.objective.of_members(members)
+        return fewer
 
     def of_rows(self, rows: np.ndarray) -> Self:
         by_row = {name: getattr(self, name) for name in ("target", "weights", "groups", "blocks")}
@@ -60,8 +64,13 @@ class Evidence:
         return self.weights * balancing_weights(self.target[:, None], self.weights)
 
     @cached_property
-    def for_weights(self) -> Self:
-        """All that weights depend on. Under the log loss, that is each row's own class, and far less to copy."""
+    def objective(self) -> Objective:
+        weights = self.fitting_weights
+        return OBJECTIVES[self.metric.loss](self.predictions, self.target, weights / weights.sum())
+
+    @cached_property
+    def own_classes_only(self) -> Self:
+        """Under the log loss, averages and their scores depend on no other probabilities. It is far less to copy."""
         if self.metric.name != "log_loss":
             return self
         own = self.predictions[:, np.arange(len(self.target)), self.target, None]

@@ -103,7 +103,7 @@ def _scores_without(evidence: Evidence, method: str, limits: Limits) -> tuple[fl
 def explain(evidence: Evidence, method: str, limits: Limits, sizes: np.ndarray, seconds: np.ndarray) -> Explanation:
     names, rows = evidence.names, evidence.scored
     weights = learn(method, limits, evidence).all_weights(len(names))
-    score, without = _scores_without(evidence.for_weights, method, limits)
+    score, without = _scores_without(evidence.own_classes_only, method, limits)
     classes = np.arange(rows.predictions.shape[2]) if rows.metric.for_classes else None
     split = diversity.error_ambiguity(
         rows.predictions, rows.target, weights, sample_weight=rows.weights, classes=classes
