@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from ensemblage.pool import Pool
     from ensemblage.storage import ModelFileError, load, save
 
-__version__ = "0.2.0"
+__version__ = "0.1.0"
 
 __all__ = [
     "AdaBoostClassifier",
