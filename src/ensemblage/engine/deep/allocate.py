@@ -123,6 +123,7 @@ def new_rare(codes: Codes, targets: Targets, rules: Rules, work: Work) -> Rare |
     rows = len(work.pending)
     return Rare(
         gains=scratch(len(work.cuts), np.float32),
+        lower_lefts=scratch(len(work.cuts) * (targets.loss == ABSOLUTE), np.int32),
         heap=np.empty(rows * bool(rules.max_leaves), np.int64),
         places=np.empty(codes.n_rows * codes.is_sparse, np.int32),
         slots=np.zeros(rows * codes.is_sparse, np.int32),

@@ -90,7 +90,7 @@ def _search_tile(
         if rare is not None and loss == DEVIANCE:
             deviance_gains(node, first, end, work, rare.gains)
         if rare is not None and loss == ABSOLUTE:
-            absolute_gains(node, tile, first, end, side == 1, work, rare.gains)
+            absolute_gains(node, tile, first, end, side == 1, work, rare)
         found = best_cuts(loss, rules, limits, node, first, end, work, rare)
         wins = found.gain > best.gain
         missing_right = where(wins, side, missing_right)

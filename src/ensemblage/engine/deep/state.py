@@ -177,6 +177,7 @@ class Rare(NamedTuple):
     """Scratch for the rarer options. Without any of them the grower gets None, and their code is not compiled."""
 
     gains: np.ndarray  # [candidate, lane], for losses other than SQUARED.
+    lower_lefts: np.ndarray  # [candidate, lane], for ABSOLUTE: the weight on the left among the lower targets.
     heap: np.ndarray  # Where the leaves are limited: nodes that await their turn to split.
     places: np.ndarray  # Sparse tables: by row, its place among the members.
     slots: np.ndarray  # Sparse tables: by place in the node, its row of the tile plus 1. Zero between uses.

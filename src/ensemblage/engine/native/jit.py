@@ -7,6 +7,7 @@ use it; an `inlined` one is also copied into its callers. None of them allocates
 import contextlib
 import functools
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -19,14 +20,14 @@ from numba.extending import overload
 from ensemblage.engine.native.pipeline import HelperCompiler, KernelCompiler
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_BAD_FILE = OSError, EOFError, pickle.UnpicklingError  # Such as another user's, or one that a power cut left short.
 
 Compiled = Callable[..., Any]
 
 
-@functools.cache
-def _engine_digest() -> str:
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+# Taken at import: an upgrade under a running process must not file the old code's builds as the new code's.
+_SOURCES = sorted(Path(__file__).parent.parent.rglob("*.py"))
+_ENGINE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()
 
 
 @functools.cache
@@ -42,23 +43,26 @@ class _EngineCache(FunctionCache):
     """
 
     def _select_file(self, signature: Any, codegen: Any) -> None:
-        build = (signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK, _engine_digest())
+        build = (signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK, _ENGINE_DIGEST)
         name = f"{self._impl.filename_base}-{hashlib.sha256(repr(build).encode()).hexdigest()[:20]}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, _engine_digest())
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, _ENGINE_DIGEST)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._select_file(sig, target_context.codegen())
-        loaded = None
-        # Numba would first import all that its compiler needs, which is a third of a second and not needed to load.
-        with self._guard_against_spurious_io_errors():
+        try:
+            # Numba would first import all that its compiler needs: a third of a second, and not needed to load.
             loaded = self._load_overload(sig, target_context)
+        except _BAD_FILE:
+            loaded = None
+            with contextlib.suppress(OSError):
+                self.flush()
         if loaded is None:
             _announce_compiling()
         return loaded
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._select_file(sig, data.codegen)
-        with contextlib.suppress(OSError):  # A full disk costs the next process time, not this one its result.
+        with contextlib.suppress(*_BAD_FILE):  # A full disk costs the next process time, not this one its result.
             super().save_overload(sig, data)
 
 
