@@ -126,7 +126,7 @@ class Pool(Study, BaseEstimator):
         """It changes nothing in the pool, so several threads may call it."""
         problem, folds, refit = self._problem, self._folds, self.refit
         if isinstance(refit, str):
-            refit = len(np.unique(np.concatenate([fold.train for fold in folds]))) < len(problem.y)
+            refit = not np.bincount(np.concatenate([fold.train for fold in folds]), minlength=len(problem.y)).all()
         refit = refit or any(map(is_pairwise, estimators))  # Its folds' fits each read other columns.
         entries = [Entry(each, answers.probabilities if problem.classes else answers.numbers) for each in estimators]
         return cross_fit(entries, problem, folds, keep=not refit, refit=refit, n_jobs=n_jobs, prefer="threads")
