@@ -24,16 +24,16 @@ def median_seconds(call, *arguments):
     return statistics.median(times)
 
 
-def _resident_bytes(field):
+def resident_bytes(field):
     return 1024 * int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1])
 
 
 def peak_bytes(call, *arguments):
     """The peak of resident memory during a call, less what was there before. Needs Linux."""
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _resident_bytes("VmRSS")
+    before = resident_bytes("VmRSS")
     call(*arguments)
-    return _resident_bytes("VmHWM") - before
+    return resident_bytes("VmHWM") - before
 
 
 def own_process():

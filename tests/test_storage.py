@@ -1,6 +1,7 @@
 import contextlib
 import copy
 import errno
+import json
 import pickle
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import safetensors.numpy
 import sklearn.tree
 from catalogue import answers, mixed, numbers, target
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
+from pinning import FOLDER, ROWS
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -108,17 +110,17 @@ def test_equal_models_are_equal_files(forest, path):
 
 def test_a_file_of_format_1_opens():
     X, signal = mixed(60)
-    model = load(Path(__file__).parent / "data" / "format-1.ens")
+    model = load(FOLDER / "format-1.ens")
     assert_array_equal(model.predict(X), target(model, signal))
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("kept", sorted(Path(__file__).parent.glob("data/format-1-*.ens")), ids=lambda kept: kept.stem)
+@pytest.mark.parametrize("kept", sorted(FOLDER.glob("format-1-*.ens")), ids=lambda kept: kept.stem)
 def test_each_family_in_format_1_answers_as_it_did(kept):
-    (model, notes), X = load_with_notes(kept), mixed(60)[0][:8]
-    assert_allclose(answers(model, X), notes["answers"], rtol=1e-12)
+    model, notes = load_with_notes(kept)
+    assert_allclose(answers(model, ROWS), notes["answers"], rtol=1e-12)
     if "intervals" in notes:
-        assert_array_equal(model.predict_interval(X), notes["intervals"])
+        assert_array_equal(model.predict_interval(ROWS), notes["intervals"])
 
 
 def test_any_truncation_is_reported(path):
@@ -174,6 +176,42 @@ def test_bad_content_under_a_good_checksum_is_refused_or_sound(forest, table, pa
 def test_a_wrong_description_is_refused(forest, path, change):
     container.write(path, {"model": records.describe(forest) | change, "notes": {}})
     with pytest.raises(ModelFileError, match="damaged"):
+        load(path)
+
+
+def with_leaves(record, value):
+    return {"trees": record["trees"] | {"leaf_values": np.full(record["trees"]["leaf_values"].shape, value)}}
+
+
+@pytest.mark.parametrize(
+    ("name", "change", "cause"),
+    [
+        ("extra-trees-numbers", lambda it: with_leaves(it, 1e308), "too large to add up"),
+        ("histogram-boosting-numbers", lambda it: {"link": "log", "baseline": np.array([710.0])}, "step"),
+        ("isolation", lambda it: with_leaves(it, -1.0), "path"),
+        ("output-codes", lambda it: with_leaves(it, 2.0), "share of a class"),
+        ("extra-trees-numbers", lambda it: {"parameters": {"n_jobs": "many"}}, "n_jobs"),
+        ("voting-numbers", lambda it: {"members": {"a": RandomForestRegressor(), "b": "drop"}}, "not fitted"),
+        ("voting-numbers", lambda it: {"members": {"a": load(FOLDER / "format-1.ens"), "b": "drop"}}, "labels"),
+        ("passthrough", lambda it: {"widths": [2**40]}, "too many columns"),
+        ("tree-classes", lambda it: {"classes": it["classes"] | {"labels": [np.array([*"bab"])]}}, "out of order"),
+        ("tree-classes", lambda it: {"classes": it["classes"] | {"labels": [np.ones(3) * np.nan]}}, "out of order"),
+    ],
+)
+def test_content_that_would_fail_later_is_refused_at_once(name, change, cause, path):
+    record = records.describe(load(FOLDER / f"format-1-{name}.ens"))
+    container.write(path, {"model": record | change(record), "notes": {}})
+    with pytest.raises(ModelFileError, match=cause):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [([{"array": ["0", "<f8"]}] * 2, "damaged: '0'"), ({"items": ["U", ["a" * 20_000, *"b" * 20_000]]}, "too large")],
+)
+def test_a_small_file_cannot_stand_for_huge_arrays(content, cause, path):
+    path.write_bytes(container.signed(json.dumps(content).encode(), {"0": np.ones(9)}))
+    with pytest.raises(ModelFileError, match=cause):
         load(path)
 
 
@@ -271,4 +309,6 @@ def test_what_cannot_be_saved_is_named(tmp_path):
         save(RandomForestClassifier(), tmp_path / "model")
     with pytest.raises(TypeError, match="holds no code"):
         save(RandomForestRegressor(40, oob_score=lambda *_: 0).fit(*numbers()), tmp_path / "model")
+    with pytest.raises(ValueError, match="n_jobs"):
+        save(RandomForestRegressor(2).fit(*numbers()).set_params(n_jobs=0), tmp_path / "model")
     assert not list(tmp_path.iterdir())

@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from ensemblage.base.parameters import Allowed
 from ensemblage.columns import Encoded, Schema
+from ensemblage.columns.limits import check_shape
 from ensemblage.columns.names import Names, plain_names
 from ensemblage.columns.opening import is_instance, open_table
 
@@ -82,6 +83,7 @@ def _library(X: Any) -> str | None:
 
 def with_rows(X: Any) -> Any:
     """`X` in the nearest form that rows can be taken from. Members may also read texts or images."""
+    check_shape(X)
     if _library(X) or type(X) is Encoded:
         return X
     if sparse.issparse(X):

@@ -1,8 +1,9 @@
-"""Checks on the shape of `y`, for `fit` to call."""
+"""Checks on `y`, for `fit` to call."""
 
 import warnings
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from ensemblage.base.training import Training
@@ -16,3 +17,9 @@ def check_outputs(y: Any, training: Training, *, several: bool) -> None:
     if n_outputs == 1 and len(getattr(y, "shape", ())) == 2:
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
+
+
+def check_summable(training: Training, n_members: int) -> None:
+    """A mean of members' answers is their sum divided, and that sum must be finite."""
+    if not np.isfinite((largest := float(max(training.y.max(), -training.y.min()))) * int(n_members)):
+        raise ValueError(f"y is too large to add up, with values as far out as {largest}; divide it by a constant.")

@@ -10,6 +10,8 @@ from scipy import sparse
 from ensemblage.base.classes import Classes
 from ensemblage.base.weights import class_weights, read_numbers, read_weights
 from ensemblage.columns import Matrix, Schema, count_rows, factorize, learn_schema, read_labels
+from ensemblage.columns.limits import check_shape
+from ensemblage.engine.codes import check_row_count
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,14 @@ def _take(array: np.ndarray, rows: np.ndarray | None) -> np.ndarray:
     return array if rows is None else array[rows]
 
 
+def check_fit_shape(X: Any) -> Any:
+    """`X`, unless it is too large for a fit. None of it is read."""
+    if (shape := getattr(X, "shape", None)) and isinstance(shape[0], int):
+        check_row_count(shape[0])
+    check_shape(X)
+    return X
+
+
 def read_training(
     X: Any,
     y: Any,
@@ -61,7 +71,7 @@ def read_training(
     categories: Any = None,
 ) -> Training:
     """`earlier` is a fitted model that is to grow, whose levels and classes keep their numbers."""
-    n_rows = count_rows(X)
+    n_rows = count_rows(check_fit_shape(X))
     y = _check_length(read_labels(y) if classify else read_numbers(y, "y"), "y", n_rows)
     if not n_rows:
         learn_schema(X)  # Raises scikit-learn's error for a table without rows.

@@ -13,7 +13,7 @@ from ensemblage.base.fitted import start_afresh
 from ensemblage.base.foreign import ESTIMATOR, Layout, take_rows, with_rows
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.seeds import draw_seeds
-from ensemblage.base.training import Training, read_training
+from ensemblage.base.training import Training, check_fit_shape, read_training
 from ensemblage.base.wrapper import Wrapper
 from ensemblage.boosting.adaboost_members import AnyMembers, Members, any_learner
 from ensemblage.boosting.adaboost_rounds import History, Learn
@@ -57,7 +57,7 @@ class AdaBoost(Wrapper):
         member = clone(self._member(), safe=False)
         seeds = draw_seeds(self.random_state, self.n_estimators)
         is_tree = type(member) is type(self._tree)
-        X = X if is_tree else with_rows(X)
+        X = X if is_tree else with_rows(check_fit_shape(X))
         # What a cell may hold is for other members to say, so a blank column stands in for their table.
         table = X if is_tree else np.zeros((X.shape[0], 1))
         training = read_training(table, y, sample_weight, classify=is_classifier(self))

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from ensemblage.columns.frames import FrameTable, pandas_table
+from ensemblage.columns.limits import check_shape
 from ensemblage.columns.matrix import as_csr, as_floats
 from ensemblage.columns.table import ArrayTable, SparseTable, Table
 
@@ -25,6 +26,7 @@ def count_rows(X: Any) -> int:
 
 
 def open_table(X: Any) -> Table:
+    check_shape(X)
     table = _open(X)
     if 0 in table.shape:
         lacking = "feature" if table.shape[0] else "sample"

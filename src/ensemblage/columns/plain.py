@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from ensemblage.columns.limits import MAX_COLUMNS
 from ensemblage.columns.names import Names
 from ensemblage.columns.values import Level
 
@@ -21,7 +22,7 @@ def write(n_columns: int, names: Names | None, special: Special) -> dict[str, An
 
 def read(content: Any) -> tuple[int, Names | None, Special]:
     n_columns, names, entries = _fields(content, "n_columns", "names", "special")
-    _require(type(n_columns) is int and 0 < n_columns < 2**31, "n_columns must be a positive 32-bit integer")
+    _require(type(n_columns) is int and 0 < n_columns <= MAX_COLUMNS, f"n_columns must be from 1 to {MAX_COLUMNS:,}")
     if names is not None:
         _require(isinstance(names, list), "names must be a list")
         names = tuple(map(_read_name, names))

@@ -11,13 +11,12 @@ from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
-from ensemblage.base.training import Training, read_training
+from ensemblage.base.training import Training, check_fit_shape, read_training
 from ensemblage.base.tree_model import ManyTrees
 from ensemblage.columns import Schema, count_rows
 from ensemblage.engine.blind.forest import grow_forest
 from ensemblage.engine.blind.samples import Samples
 from ensemblage.engine.blind.state import Rules
-from ensemblage.engine.codes import check_row_count
 from ensemblage.engine.predict import Predictor
 from ensemblage.engine.table import NodeTable, join
 from ensemblage.forests.forest import MAX_TREES
@@ -84,7 +83,7 @@ class BlindForest(ManyTrees):
         continues = self.warm_start and hasattr(self, "schema_")
         n_grown = len(self) if continues else 0
         check_warm_start(self.n_estimators, n_grown, "trees")
-        check_row_count(n_rows := count_rows(X))
+        n_rows = count_rows(check_fit_shape(X))
 
         earlier = self if continues else None
         training = read_training(X, np.zeros(n_rows), sample_weight, classify=False, earlier=earlier)

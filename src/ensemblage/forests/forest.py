@@ -14,7 +14,7 @@ from ensemblage.base.classes import Classes
 from ensemblage.base.cluster import by_parts, spreads
 from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.jobs import count_threads
-from ensemblage.base.outputs import check_outputs
+from ensemblage.base.outputs import check_outputs, check_summable
 from ensemblage.base.progress import progress_bar
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, read_training
@@ -118,6 +118,7 @@ class Forest(Insights, ManyTrees, DeepTrees):
             earlier=self if continues else None,
         )
         check_outputs(y, training, several=True)
+        check_summable(training, self.n_estimators)
         seeds = draw_seeds(self.random_state, self.n_estimators)[n_grown:]
         added = Bags(seeds, self._sampler(training), training.rows, training.fingerprint())
         if self.oob_score and n_grown > sum(len(each.seeds) for each in bags if each.fingerprint == added.fingerprint):

@@ -12,7 +12,7 @@ from sklearn.base import is_classifier
 from ensemblage.base import parameters as may_be
 from ensemblage.base.fitted import check_warm_start
 from ensemblage.base.foreign import ESTIMATOR, is_pairwise, take_rows
-from ensemblage.base.outputs import check_outputs
+from ensemblage.base.outputs import check_outputs, check_summable
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.forests.bags import Bags, out_of_bag
 from ensemblage.forests.forest import MAX_TREES
@@ -97,6 +97,7 @@ class Bagging(Ensemble):
         member, kind = self._fresh_member(), self._kind()
         X, training = self._read_training(X, y, sample_weight, groups, earlier)
         check_outputs(y, training, several=not is_classifier(self))
+        check_summable(training, self.n_estimators)
         if kind is not TreeMembers and any(isinstance(each, Features) for each in perturbations):
             _check_has_columns(X, member)
 

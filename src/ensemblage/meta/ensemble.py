@@ -11,7 +11,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from ensemblage.base.classes import Classes
 from ensemblage.base.fitted import start_afresh
 from ensemblage.base.foreign import count_columns, refuse_unrouted, requested_weight_keyword, with_rows
-from ensemblage.base.training import Training, read_training
+from ensemblage.base.training import Training, check_fit_shape, read_training
 from ensemblage.base.wrapper import Wrapper
 from ensemblage.meta.any_members import AnyMembers
 from ensemblage.meta.members import Members, whole_bag
@@ -36,6 +36,7 @@ class Ensemble(MetaEstimatorMixin, Wrapper):
     ) -> tuple[Any, Training]:
         """`X` as the members take it, and the rest as numbers."""
         start: Any
+        check_fit_shape(X)
         if self._kind() is TreeMembers:
             table, start = X, earlier and self
         else:

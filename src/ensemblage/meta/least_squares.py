@@ -16,6 +16,7 @@ from ensemblage.base.training import Training, read_training
 from ensemblage.columns import Schema
 from ensemblage.combine.calibration import POWERS, best_power
 
+_LARGEST_SHARE = 1e150  # Before it is raised to a power.
 FLOOR = 1e-5  # Added to each response, so that a class which every member rules out costs a finite log loss.
 _RIDGE = 1e-5  # Its square is a penalty that only chooses among fits that are equally good.
 _SLACK = 1e-4  # Within this, members' probabilities add up to 1.
@@ -79,7 +80,10 @@ class LeastSquares(BaseEstimator):
 
     def _respond(self, matrix: Any) -> np.ndarray:
         """By row and target."""
-        return np.add((self._slopes @ _dense(matrix, self._schema).T).T, self._offsets, order="C")
+        responses = np.add((self._slopes @ _dense(matrix, self._schema).T).T, self._offsets, order="C")
+        if np.count_nonzero(abs(responses) < (_LARGEST_SHARE if self._classes else np.inf)) < responses.size:
+            raise ValueError(f"X has values too large for the coefficients of this {type(self).__name__}.")
+        return responses
 
     def _responses(self, X: Any) -> np.ndarray:
         return self._respond(self._fitted().convert(X, type(self).__name__))

@@ -22,7 +22,7 @@ from ensemblage.base.foreign import (
     with_rows,
 )
 from ensemblage.base.outputs import check_outputs
-from ensemblage.base.training import read_training
+from ensemblage.base.training import check_fit_shape, read_training
 from ensemblage.meta.relabelled import fit_with_any_labels
 
 
@@ -67,7 +67,7 @@ class Problem:
         cls, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, *, classify: bool, several: bool = False
     ) -> Self:
         """`several` allows more than one output."""
-        X = with_rows(X)
+        X = with_rows(check_fit_shape(X))
         # What a cell may hold is for the members to say, so a blank column stands in for their table.
         training = read_training(np.zeros((X.shape[0], 1), np.float32), y, sample_weight, groups, classify=classify)
         check_outputs(y, training, several=several)

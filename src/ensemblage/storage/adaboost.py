@@ -10,6 +10,7 @@ from ensemblage.boosting.adaboost_members import AnyMembers, Members
 from ensemblage.boosting.adaboost_rounds import STOP_REASONS
 from ensemblage.boosting.adaboost_trees import TreeMembers
 from ensemblage.engine.packing import require
+from ensemblage.storage.members import check_members
 from ensemblage.storage.parts import Record, describe_layout, describe_trees, rebuild_layout, rebuild_trees
 
 
@@ -35,6 +36,7 @@ def _rebuild_members(model: Any, classes: Classes | None, record: Record) -> Mem
         return TreeMembers(weights, classes, table, schema, tree, seeds)
     fitted = list(record["members"])
     require(len(fitted) == len(weights) and all(map(ESTIMATOR.test, fitted)), "members are missing")
+    check_members(fitted, classes)
     return AnyMembers(weights, classes, fitted, rebuild_layout(record))
 
 

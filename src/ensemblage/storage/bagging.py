@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import ESTIMATOR
+from ensemblage.columns.limits import MAX_COLUMNS
 from ensemblage.engine.packing import require
 from ensemblage.engine.sampling import MAX_DRAWS
 from ensemblage.engine.summary import split_columns
@@ -15,7 +16,15 @@ from ensemblage.meta.drawing import BUILT_IN
 from ensemblage.meta.members import Identity, Members
 from ensemblage.meta.tree_members import TreeMembers
 from ensemblage.perturb import Parameters
-from ensemblage.storage.parts import Record, describe_layout, describe_trees, rebuild_layout, rebuild_trees
+from ensemblage.storage.members import check_members
+from ensemblage.storage.parts import (
+    Record,
+    check_summable,
+    describe_layout,
+    describe_trees,
+    rebuild_layout,
+    rebuild_trees,
+)
 
 _PERTURBATIONS = {kind.__name__: kind for kind in BUILT_IN}
 
@@ -110,11 +119,15 @@ def rebuild_members(model: Any, classes: Classes | None, record: Record) -> Memb
         require(type(estimator) is type(model._tree), "the trees are of the wrong kind")
         require(classes or members.table.width == n_outputs, "the leaves do not match the outputs")
         require(members.table.n_trees == len(identities), "trees are missing")
+        check_summable(members.table)
     else:
         members = AnyMembers(estimator, classes, n_outputs, identities, rebuild_layout(record), list(record["members"]))
         require(
             len(members.fitted) == len(identities) and all(map(ESTIMATOR.test, members.fitted)), "members are missing"
         )
+        check_members(members.fitted, classes)
+        widths = {getattr(member, "n_outputs_", n_outputs) for member in members.fitted}
+        require(widths == {n_outputs} and n_outputs <= MAX_COLUMNS, "the members do not match the outputs")
     n_columns = members.columns.n_columns if members.columns else 0
     require(all(_is_sound(identity, n_columns) for identity in identities), "a member's columns are impossible")
     if isinstance(members, TreeMembers):

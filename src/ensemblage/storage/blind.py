@@ -10,7 +10,7 @@ from ensemblage.engine.codes import MAX_ROWS
 from ensemblage.engine.packing import require
 from ensemblage.forests.blind import Planting
 from ensemblage.forests.isolation import IsolationForest
-from ensemblage.storage.parts import Record, describe_trees, rebuild_trees
+from ensemblage.storage.parts import Record, check_summable, describe_trees, leaf_range, rebuild_trees
 
 
 def _calibration_names(model: Any) -> tuple[str, ...]:
@@ -48,5 +48,7 @@ def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     calibration = {name: float(record["calibration"][name]) for name in _calibration_names(model)}
     require(sum(len(each.seeds) for each in plantings) == table.n_trees, "the samples do not match the trees")
     require(table.width == 1 and 0 <= table.impurity.min() <= table.impurity.max() < np.inf, "a path is impossible")
+    require(leaf_range(table)[0] == 0, "a path is impossible")
+    check_summable(table)
     require(np.isfinite(list(calibration.values())).all(), "the threshold is not finite")
     model._adopt_trees(schema, table, plantings, calibration)

@@ -20,5 +20,6 @@ def rebuild(model: Any, classes: Classes, record: Record) -> None:
     members, book = rebuild_members(model, SIDES, record), record["book"]
     require(len(classes.labels) == 1, "there are several outputs")
     require(book.dtype == np.int8 and book.shape == (classes.count, len(members.identities)), "code words are missing")
-    require(np.isin(book, (-1, 0, 1)).all() and distances(book).min() > 0, "the code book is impossible")
+    require(np.isin(book, (-1, 0, 1)).all() and book.any(axis=1).all(), "a code word is impossible")
+    require(distances(book).min() > 0, "the code book is impossible")
     model._adopt_code(members, classes, book)

@@ -32,12 +32,17 @@ def _checksum(description: bytes, arrays: dict[str, np.ndarray]) -> str:
     return digest.hexdigest()
 
 
+def signed(description: bytes, arrays: dict[str, np.ndarray]) -> bytes:
+    """The whole file."""
+    # A single key, since safetensors writes several in any order and equal models should be equal files.
+    metadata = {"ensemblage": f"{FORMAT_VERSION} {_checksum(description, arrays)}"}
+    return to_bytes({"description": np.frombuffer(description, np.uint8), **arrays}, metadata)
+
+
 def write(path: str | os.PathLike[str], content: Any) -> None:
     arrays: dict[str, np.ndarray] = {}
     description = json.dumps(encoding.encode(content, arrays), separators=(",", ":"), allow_nan=False).encode()
-    # A single key, since safetensors writes several in any order and equal models should be equal files.
-    metadata = {"ensemblage": f"{FORMAT_VERSION} {_checksum(description, arrays)}"}
-    whole = to_bytes({"description": np.frombuffer(description, np.uint8), **arrays}, metadata)
+    whole = signed(description, arrays)
     with replacing(path) as draft:
         draft.write_bytes(whole)
 

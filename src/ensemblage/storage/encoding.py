@@ -14,9 +14,11 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
 from ensemblage.base.foreign import is_estimator
+from ensemblage.engine.packing import require
 from ensemblage.storage import foreign, records, wrappers
 
 _DTYPE = re.compile(r"[<|][biuf]\d|<[Mm]8\[\w+\]")
+_MOST_CHARACTERS = 2**27
 
 
 def _is_metric(value: Any) -> bool:
@@ -93,15 +95,22 @@ def encode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     )
 
 
+def _array_of(items: Any, kind: str) -> np.ndarray:
+    if kind in "US":  # Each item takes the room of the longest.
+        texts = np.array(items, object).ravel()
+        require(len(texts) * max(map(len, texts), default=0) <= _MOST_CHARACTERS, "an array of text is too large")
+    return np.array(items, kind)
+
+
 def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) -> Any:
     inner = partial(decode, arrays=arrays, trusted=trusted)
     match value:
         case list():
             return [inner(item) for item in value]
         case {"array": [name, dtype]} if _DTYPE.fullmatch(dtype):
-            return arrays[name].view(dtype)
+            return arrays.pop(name).view(dtype)  # Once, so that a small file cannot stand for a huge model.
         case {"items": ["O" | "U" | "S" | "T" as kind, items]}:
-            return np.array(inner(items), kind)
+            return _array_of(inner(items), kind)
         case {"float": text}:
             return float(text)
         case {"tuple": items}:
@@ -118,8 +127,7 @@ def decode(value: Any, arrays: dict[str, np.ndarray], trusted: foreign.Trusted) 
             return datetime.fromisoformat(text)
         case {"random_state": state}:
             generator, state = np.random.RandomState(), inner(state)
-            if not 0 <= state[2] <= len(state[1]) == 624:  # NumPy would read from this position unchecked.
-                raise ValueError("a random state is impossible")
+            require(0 <= state[2] <= len(state[1]) == 624, "a random state is impossible")  # NumPy does not check.
             generator.set_state(state)
             return generator
         case {"metric": name} if name in metrics.__all__:

@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from typing import Any
+from zipfile import ZipFile
 
 Trusted = Collection[str | type]
 
@@ -45,6 +47,8 @@ def from_bytes(content: bytes, trusted: Trusted) -> Any:
 
     names = [each if isinstance(each, str) else f"{each.__module__}.{each.__name__}" for each in trusted]
     with _any_error_as_damage():
+        if sum(part.file_size for part in ZipFile(BytesIO(content)).infolist()) > len(content):
+            raise ValueError("it is compressed, which `save` never does")
         needed = skops.io.get_untrusted_types(data=content)
     if any(name.startswith(_UNCHECKED) for name in needed):
         raise ValueError("it hides trees inside another library's estimator")

@@ -14,7 +14,7 @@ from ensemblage.engine.table import NODES, NodeTable
 from ensemblage.forests.bags import Bags
 from ensemblage.forests.forest import Forest
 from ensemblage.forests.intervals import Intervals
-from ensemblage.storage.parts import Record, describe_trees, rebuild_trees
+from ensemblage.storage.parts import Record, check_summable, describe_trees, rebuild_trees
 
 _ESTIMATES = ("oob_score_", "oob_coverage_", "oob_prediction_", "oob_decision_function_")
 
@@ -83,6 +83,7 @@ def _rebuild_bags(seeds: np.ndarray, sampler: dict[str, Any], rows: np.ndarray |
 
 def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     schema, table = rebuild_trees(record, classes)
+    check_summable(table)
     model._adopt(schema, classes, table)
     if isinstance(model, Forest):
         bags = [_rebuild_bags(**each) for each in record["bags"]]

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from ensemblage.base.classes import Classes
-from ensemblage.base.foreign import Layout, is_estimator
+from ensemblage.base.foreign import Layout
 from ensemblage.engine.packing import require
 from ensemblage.meta.panel import is_dropped
+from ensemblage.storage.members import check_members
 from ensemblage.storage.parts import Record, describe_layout, rebuild_layout
 
 
@@ -22,10 +23,9 @@ def rebuild_members(model: Any, classes: Classes | None, record: Record) -> tupl
     names, given = list(record["members"]), dict(model._pairs())
     members = [given[name] if own is None else own for name, own in record["members"].items()]
     active = [member for member in members if not is_dropped(member)]
-    require(active and all(map(is_estimator, active)), "members are missing")
+    require(active, "members are missing")
+    check_members(active, classes)
     require(all(isinstance(name, str) for name in names), "a member has no name")
-    for labels in classes.labels if classes else ():
-        require((labels[:-1] < labels[1:]).all(), "the classes are out of order")
     return names, members, rebuild_layout(record)
 
 

@@ -6,9 +6,11 @@ import numpy as np
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import ESTIMATOR
+from ensemblage.columns.limits import MAX_COLUMNS
 from ensemblage.engine.packing import require
 from ensemblage.meta.panel import is_dropped
 from ensemblage.meta.readings import METHODS
+from ensemblage.storage.members import check_members
 from ensemblage.storage.panel import describe_members, is_finite, rebuild_members
 from ensemblage.storage.parts import Record
 
@@ -28,10 +30,12 @@ def rebuild(model: Any, classes: Classes | None, record: Record) -> None:
     final, methods, widths, passage = (record[name] for name in ("final", "methods", "widths", "passage"))
     count = sum(not is_dropped(member) for member in members)
     require(ESTIMATOR.test(final), "the second learner is missing")
+    check_members([final], classes)
     require(len(methods) == count and set(methods) <= set(METHODS), "a member's method is unknown")
     require(len(widths) == count and all(type(it) is int and it > 0 for it in widths), "a member gives no columns")
     require(passage is None or (passage in ("numbers", "cells") and layout.schema), "the passthrough is impossible")
     n_inputs = sum(widths) + (layout.schema.n_columns if passage and layout.schema else 0)
+    require(n_inputs <= MAX_COLUMNS, "the members give too many columns")
     require(getattr(final, "n_features_in_", 0) in (0, n_inputs), "the second learner takes other columns")
     model._adopt(members, layout, classes, final, methods, widths, passage, names)
     if record["out_of_fold"]:

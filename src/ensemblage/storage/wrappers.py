@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ensemblage.base.foreign import is_estimator
 from ensemblage.columns import Schema
 from ensemblage.engine.packing import require
 from ensemblage.meta.relabelled import Relabelled
 from ensemblage.meta.standardised import Standardised, count_expanded
+from ensemblage.storage.members import check_fitted
 from ensemblage.storage.panel import is_finite
 from ensemblage.storage.parts import Record
 
@@ -28,7 +28,7 @@ def rebuild(record: Record) -> Any:
     if "member" not in record:
         return model
     member = model.estimator if record["member"] is None else record["member"]
-    require(is_estimator(member), "a member is missing")
+    check_fitted(member)
     if isinstance(model, Relabelled):
         require(record["labels"].shape == (len(member.classes_),), "a member's labels are missing")
         return model._adopt(member, record["labels"])
