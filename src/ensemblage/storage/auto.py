@@ -68,7 +68,7 @@ def _check_member(schema: Schema, classes: Classes | None, steps: list[Any], fit
         rows = step(rows)
         levels = np.pad(levels, (0, rows.shape[1] - len(levels)))
     _check_model(fitted, levels)
-    answers, shape = fitted(rows), (len(rows), classes.count if classes else 1)
+    answers, shape = fitted(rows), (rows.shape[0], classes.count if classes else 1)
     require(answers.shape == shape and np.isfinite(answers).all(), "a member's answers are impossible")
     require(not classes or np.allclose(abs(answers).sum(axis=1), 1), "a member's answers are no probabilities")
 
