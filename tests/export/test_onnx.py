@@ -135,6 +135,8 @@ def test_a_target_too_small_for_float32_keeps_its_baseline():
         en.ExtraTreesClassifier(90),
         en.AdaBoostClassifier(n_estimators=90),
         en.IsolationForest(90, contamination=0.3),
+        en.OutputCodeClassifier(),
+        en.OutputCodeClassifier(code="sparse"),
     ],
     ids=repr,
 )
@@ -142,17 +144,6 @@ def test_ties_fall_as_ours_do_on_several_threads(estimator, n_classes):
     rng = np.random.default_rng(0)
     X, y = rng.integers(3, size=(400, 4)), rng.integers(n_classes, size=400)
     check(clone(estimator).set_params(random_state=0).fit(X, y), X, threads=2)
-
-
-@pytest.mark.parametrize("code", ["dense", "sparse"])
-def test_output_codes_differ_only_where_rounding_picks_between_equally_near_words(code):
-    rng = np.random.default_rng(0)
-    X, y = rng.integers(3, size=(400, 4)), rng.integers(5, size=400)
-    model = en.OutputCodeClassifier(code=code, random_state=0).fit(X, y)
-    labels, probabilities = session_of(export.to_onnx(model)).run(None, {"X": X.astype(float)})
-    ours = model.predict_proba(X)
-    np.testing.assert_allclose(probabilities, ours, rtol=1e-14)
-    np.testing.assert_allclose(ours[np.arange(400), labels], ours.max(axis=1), rtol=1e-15)
 
 
 @every([en.DecisionTreeClassifier(), en.ExtraTreesClassifier(), en.HistGradientBoostingClassifier(min_samples_leaf=2)])

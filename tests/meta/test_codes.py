@@ -89,6 +89,20 @@ def test_decoding_is_the_least_mean_loss(member, code):
         assert_allclose(probabilities.sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("decoding", ["loss", "hamming"])
+@pytest.mark.parametrize("code", ["dense", "sparse"])
+def test_of_equally_near_words_the_heaviest_class_wins(code, decoding):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2, 420, 4))
+    y = np.repeat(np.arange(6), [20, 40, 60, 80, 100, 120])
+    model = OutputCodeClassifier(code=code, decoding=decoding, random_state=0).fit(X, y)
+    answers = np.array([2 * member.predict(new) - 1 for member in model]).T  # Full trees are certain.
+    wrong = (answers[:, None] * model.code_book_ < 0).sum(axis=2) / np.count_nonzero(model.code_book_, axis=1)
+    is_nearest = wrong == wrong.min(axis=1, keepdims=True)
+    assert (is_nearest.sum(axis=1) > 1).sum() > 20
+    assert_array_equal(model.predict(new), 5 - is_nearest[:, ::-1].argmax(axis=1))
+
+
 def test_a_member_learns_just_the_classes_of_its_column():
     X, y = clusters(6)
     model = OutputCodeClassifier(LogisticRegression(), code="sparse", random_state=0).fit(X, y)

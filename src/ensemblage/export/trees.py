@@ -17,7 +17,7 @@ from ensemblage.engine.table import NodeTable
 from ensemblage.export.arrays import leaves_of, one_value_each, trees_of_leaves
 from ensemblage.forests import IsolationForest, RandomTreesEmbedding
 from ensemblage.meta.bagging_base import Bagging
-from ensemblage.meta.codes import _SURE, OutputCodeClassifier
+from ensemblage.meta.codes import OutputCodeClassifier, column_losses
 
 Link = Literal["identity", "log", "shares", "logit", "votes", "codes", "median", "isolation", "embedding"]
 
@@ -108,12 +108,10 @@ def _median(model: Any, name: str) -> Trees:
 def _codes(model: Any, name: str) -> Trees:
     """A leaf holds what its answer costs each class."""
     trees = _own_trees(model, name)
-    odds, sides = logit(trees.leaves.data)[:, None], model._book.T[trees_of_leaves(trees.table)]
-    if model.decoding == "hamming":
-        losses = (1 - sides * np.sign(odds)) * (_SURE / 2)
-    else:
-        losses = np.logaddexp(0, -sides * odds.clip(-_SURE, _SURE))
-    leaves, total = sparse.csr_array(losses * (sides != 0)), np.count_nonzero(model._book, axis=1)
+    if_first, if_second = column_losses(logit(trees.leaves.data)[:, None], model.decoding)
+    sides = model._book.T[trees_of_leaves(trees.table)]
+    leaves = sparse.csr_array(np.select([sides < 0, sides > 0], [if_first, if_second]))
+    total = np.count_nonzero(model._book, axis=1)
     return trees._replace(leaves=leaves, link="codes", total=total, scale=-model._sharpness)
 
 

@@ -22,6 +22,15 @@ SIDES = Classes([np.arange(2)], [np.arange(2)])  # A member's labels: 0 for the 
 
 _USUAL_SIZE = 1.5
 _SURE = 10.0  # The most log odds that a member is credited with, so that no single one has a veto.
+_GRAIN = 2.0**-36  # Multiples of it add up exactly in any order, so equally near code words tie.
+
+
+def column_losses(odds: np.ndarray, decoding: str) -> np.ndarray:
+    """What a member's log odds cost a class on the side -1, and one on the side 1. Those make the first axis."""
+    against = np.multiply.outer([1, -1], odds.clip(-_SURE, _SURE))
+    if decoding == "hamming":
+        return (1 + np.sign(against)) * (_SURE / 2)
+    return np.rint(np.logaddexp(0, against) / _GRAIN) * _GRAIN
 
 
 @dataclass
@@ -114,10 +123,7 @@ class OutputCodeClassifier(ClassifierMixin, Ensemble):
         may_be.check_parameters(self, {"decoding": self._allowed["decoding"]})  # It can be changed after `fit`.
         losses = np.zeros((len(self._book), table.shape[0]))
         for column, odds in zip(self._book.T, self._members.log_odds(table, self.n_jobs), strict=True):
-            if self.decoding == "hamming":
-                if_first, if_second = (1 + np.sign(odds)) * (_SURE / 2), (1 - np.sign(odds)) * (_SURE / 2)
-            else:
-                if_first, if_second = np.logaddexp(0, np.multiply.outer([1, -1], odds.clip(-_SURE, _SURE)))
+            if_first, if_second = column_losses(odds, self.decoding)
             for own, side in zip(losses, column.tolist(), strict=True):
                 if side:
                     own += if_second if side > 0 else if_first
