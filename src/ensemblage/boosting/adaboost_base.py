@@ -11,6 +11,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from ensemblage.base import parameters as may_be
 from ensemblage.base.fitted import start_afresh
 from ensemblage.base.foreign import ESTIMATOR, Layout, take_rows, with_rows
+from ensemblage.base.kernels import learning_from
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.seeds import draw_seeds
 from ensemblage.base.training import Training, check_fit_shape, read_training
@@ -69,7 +70,8 @@ class AdaBoost(Wrapper):
             members = TreeMembers(history.weights, training.classes, table, training.schema, member, used)
         else:
             layout, table = Layout.learn(X), X if training.rows is None else take_rows(X, training.rows)
-            fitted, history = self._boost(any_learner(member, table, training), training, seeds)
+            pattern = member if training.rows is None else learning_from(member, training.rows, training.n_given)
+            fitted, history = self._boost(any_learner(pattern, table, training), training, seeds)
             members = AnyMembers(history.weights, training.classes, fitted, layout)
         unused = len(seeds) - len(history.errors)
         self._adopt(member, members, np.append(history.errors, np.ones(unused)), history.stop_reason)

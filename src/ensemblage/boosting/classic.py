@@ -1,5 +1,6 @@
 """Gradient boosting with the parameters of scikit-learn's `GradientBoosting*`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -12,6 +13,7 @@ from ensemblage.base import parameters as may_be
 from ensemblage.base.constraints import TREE_LIMITS, columns_meant, rows_meant
 from ensemblage.base.fitted import MemberSequence
 from ensemblage.base.foreign import Layout, fit_keyword, take_rows, with_rows
+from ensemblage.base.kernels import learning_from
 from ensemblage.base.training import Training
 from ensemblage.boosting.descent import Descent, Settings
 from ensemblage.boosting.gradient import Fit, GradientBooster, Watch
@@ -20,6 +22,8 @@ from ensemblage.boosting.objectives import to_predictions
 from ensemblage.engine.boosted.state import OUT_OF_BAG
 from ensemblage.engine.table import scaled
 from ensemblage.forests import DecisionTreeRegressor
+
+ROUND_PARAMETERS = (*TREE_LIMITS, "learning_rate")  # Those that `estimators_` reflects.
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -112,7 +116,7 @@ class GradientBoosting(MemberSequence, GradientBooster):
         rows = np.arange(len(training.y))[descent.learning]
         X = with_rows(X) if len(rows) == training.n_given else take_rows(with_rows(X), training.given_rows(rows))
         y = training.classes.decode(training.y[rows, 0]) if training.classes else training.y[rows, 0]
-        init, weights = clone(self.init, safe=False), {}
+        init, weights = learning_from(clone(self.init, safe=False), training.given_rows(rows), training.n_given), {}
         if training.weights is not None:
             if (keyword := fit_keyword(init, "sample_weight")) is None:
                 raise ValueError(f"init, a {type(init).__name__}, does not take sample_weight.")
@@ -147,13 +151,21 @@ class GradientBoosting(MemberSequence, GradientBooster):
 
         return has_stalled
 
+    def _adopt_rounds(self, *state: Any) -> None:
+        """Also note each round's parameters, since they may change before a warm start."""
+        earlier = self._by_round if self.warm_start and hasattr(self, "schema_") else []
+        super()._adopt_rounds(*state)
+        present = {name: getattr(self, name) for name in ROUND_PARAMETERS}
+        self._by_round: list[dict[str, Any]] = earlier + [present] * (self._count_rounds() - len(earlier))
+
     @property
     def n_estimators_(self) -> int:
         return self._count_rounds()
 
     @property
     def max_features_(self) -> int:
-        return columns_meant(self.max_features, len(self._fitted().level_counts))
+        n_columns = len(self._fitted().level_counts)
+        return columns_meant(self._by_round[-1]["max_features"], n_columns)
 
     @property
     def oob_score_(self) -> float:
@@ -181,15 +193,14 @@ class GradientBoosting(MemberSequence, GradientBooster):
     @cached_property
     def estimators_(self) -> np.ndarray:
         """Copies of the trees, by round and class. Each predicts its step before the learning rate shrinks it."""
-        table, is_swapped = (
-            self._fitted().table,
-            self._classes and self._classes.count == 2 and self._classes.places[0][0],
-        )
-        steps = scaled(table, (-1 if is_swapped else 1) / (self.learning_rate or 1))
+        table, classes = self._fitted().table, self._classes
+        sign = -1 if classes and classes.count == 2 and classes.places[0][0] else 1
         trees = np.empty(table.n_trees, object)
         for index in range(table.n_trees):
-            trees[index] = DecisionTreeRegressor(**{name: getattr(self, name) for name in TREE_LIMITS})
-            trees[index]._adopt(self.schema_, None, steps.trees(index, index + 1))
+            grown_by = self._by_round[index // self.n_trees_per_iteration_]
+            steps = scaled(table.trees(index, index + 1), sign / (grown_by["learning_rate"] or 1))
+            trees[index] = DecisionTreeRegressor(**{name: grown_by[name] for name in TREE_LIMITS})
+            trees[index]._adopt(self.schema_, None, steps)
         return self._by_class(trees)
 
     def apply(self, X: Any) -> np.ndarray:
@@ -209,6 +220,11 @@ class GradientBoostingClassifier(GradientBoosting, BoostedClassifier):
     """Gradient-boosted trees for classes. See `GradientBoosting` for the parameters."""
 
     loss: str = "log_loss"
+
+    def staged_decision_function(self, X: Any) -> Iterator[np.ndarray]:
+        """After each round, by row and class. Two classes have one column, which `decision_function` flattens."""
+        for scores in super().staged_decision_function(X):
+            yield scores.reshape(len(scores), self.n_trees_per_iteration_)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

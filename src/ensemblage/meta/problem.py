@@ -21,6 +21,7 @@ from ensemblage.base.foreign import (
     take_rows,
     with_rows,
 )
+from ensemblage.base.kernels import learning_from
 from ensemblage.base.outputs import check_outputs
 from ensemblage.base.training import check_fit_shape, read_training
 from ensemblage.meta.relabelled import fit_with_any_labels
@@ -96,7 +97,7 @@ class Problem:
     def table(self, member: Any, rows: np.ndarray | None, learned_from: np.ndarray | None) -> Any:
         """Some rows, or all for None. A precomputed kernel also keeps just the columns of the rows `learned_from`."""
         table = self.X if rows is None else take_rows(self.X, rows)
-        if not is_pairwise(member):
+        if not is_pairwise(member) or isinstance(member, FrozenEstimator):
             return table
         return take_columns(table, self.given_rows if learned_from is None else self.given_rows[learned_from])
 
@@ -108,6 +109,8 @@ class Problem:
         if isinstance(estimator, FrozenEstimator):
             return estimator
         part, member = slice(None) if rows is None else rows, clone(estimator, safe=False)
+        if rows is None:
+            member = learning_from(member, self.given_rows, self.n_given)
         # A regressor among classifiers learns the classes' positions.
         takes_labels = self.classes and self.y.ndim == 1 and kind_of_estimator(member) != "regressor"
         y = (self.y if takes_labels else self.target)[part]
