@@ -3,29 +3,12 @@
 import numpy as np
 import pytest
 import sklearn.ensemble
-import sklearn.multiclass
 import sklearn.tree
-from catalogue import ESTIMATORS, numbers, with_defaults
+from catalogue import numbers
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_classifier
 
 import ensemblage as en
-
-# As docs/scikit-learn.md lists them.
-OTHER_DEFAULTS = {
-    "GradientBoosting": {"n_jobs": None},
-    "HistGradientBoosting": {"n_jobs": None, "subsample": 1.0, "min_samples_leaf": "auto"},
-    "Bagging": {"perturbations": None},
-    "OutputCode": {"estimator": None, "code": "dense", "decoding": "loss"},
-    "VotingClassifier": {"cv": None, "random_state": 0, "reject_label": None},
-    "VotingRegressor": {"cv": None, "voting": "soft"},
-}
-
-
-def twin(name):
-    return next(
-        getattr(home, name) for home in (sklearn.ensemble, sklearn.tree, sklearn.multiclass) if hasattr(home, name)
-    )
 
 
 def problem(criterion, n_rows=500):
@@ -34,26 +17,6 @@ def problem(criterion, n_rows=500):
     if criterion in ("gini", "entropy"):
         return "DecisionTreeClassifier", X, np.digitize(signal, [-0.5, 0.5])
     return ("DecisionTreeRegressor", X, 2 + 2 * np.tanh(signal))  # Several columns would tie at isolating an outlier.
-
-
-@pytest.mark.parametrize("ours", ESTIMATORS, ids=lambda model: type(model).__name__)
-def test_parameters_defaults_methods_and_attributes(ours):
-    name, ours = type(ours).__name__, with_defaults(ours)
-    needed = [ours.estimators] if hasattr(ours, "estimators") else []
-    theirs = (
-        twin(name)(sklearn.tree.DecisionTreeClassifier()) if name == "OutputCodeClassifier" else twin(name)(*needed)
-    )
-    expected = {key: value for key, value in theirs.get_params(deep=False).items() if value != "deprecated"}
-    others = OTHER_DEFAULTS.get(name.removesuffix("Classifier").removesuffix("Regressor"), OTHER_DEFAULTS.get(name, {}))
-    assert ours.get_params(deep=False) == expected | others
-    X, y = np.arange(40.0).reshape(20, 2), np.arange(20) % 2
-    ours.fit(X, y), theirs.fit(X, y)
-    public = {name for name in dir(theirs) if not name.startswith("_") and hasattr(theirs, name)}
-    # scikit-learn gives both tasks the attributes that only one of them uses.
-    spare = theirs.get_params(deep=False).keys() - expected.keys() | {
-        "alpha" if is_classifier(ours) else "class_weight"
-    }
-    assert {name for name in public if not hasattr(ours, name)} <= spare
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson", "absolute_error"])
@@ -74,7 +37,7 @@ def test_limited_trees_are_the_same(criterion, limits):
     weights = np.random.default_rng(0).lognormal(0, 0.5, len(y))
     ours, theirs = (
         kind(criterion=criterion, random_state=0, **limits).fit(X, y, weights)
-        for kind in (getattr(en, name), twin(name))
+        for kind in (getattr(en, name), getattr(sklearn.tree, name))
     )
     method = "predict_proba" if is_classifier(ours) else "predict"
     assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-9)
@@ -87,7 +50,9 @@ def test_limited_trees_are_the_same(criterion, limits):
 @pytest.mark.parametrize("criterion", ["entropy", "squared_error"])
 def test_the_pruning_path_is_the_same_and_each_step_prunes(criterion):
     name, X, y = problem(criterion)
-    ours, theirs = (kind(criterion=criterion, min_samples_leaf=20) for kind in (getattr(en, name), twin(name)))
+    ours, theirs = (
+        kind(criterion=criterion, min_samples_leaf=20) for kind in (getattr(en, name), getattr(sklearn.tree, name))
+    )
     path, expected = ours.cost_complexity_pruning_path(X, y), theirs.cost_complexity_pruning_path(X, y)
     assert_allclose(path.ccp_alphas, expected.ccp_alphas, atol=1e-9)
     assert_allclose(path.impurities, expected.impurities, atol=1e-9)

@@ -45,3 +45,7 @@ class MemberSequence:
 
     def __iter__(self: Any) -> Iterator[Any]:
         return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        """Python would otherwise ask for the length, so `estimator or default` would fail before a fit."""
+        return True

@@ -14,7 +14,8 @@ def check_outputs(y: Any, training: Training, *, several: bool) -> None:
     n_outputs = training.y.shape[1]
     if n_outputs > 1 and not several:
         raise ValueError(f"y should be a 1d array, but has {n_outputs} columns; fit a model to each.")
-    if n_outputs == 1 and len(getattr(y, "shape", ())) == 2:
+    is_nested = isinstance(y, list | tuple) and np.ndim(y[0]) > 0
+    if n_outputs == 1 and (is_nested or len(getattr(y, "shape", ())) == 2):
         message = "A column-vector y was passed when a 1d array was expected. Use y.ravel()."
         warnings.warn(message, DataConversionWarning, stacklevel=3)
 

@@ -8,6 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
+class ParameterError(ValueError, TypeError):
+    """Both, as in scikit-learn, since a parameter can have the wrong value or the wrong type."""
+
+
 class Allowed(NamedTuple):
     description: str
     test: Callable[[Any], bool]
@@ -56,4 +60,5 @@ def check_parameters(estimator: Any, allowed: Mapping[str, Allowed]) -> None:
     for name, rule in allowed.items():
         if not rule.test(value := getattr(estimator, name)):
             owner = type(estimator).__name__
-            raise ValueError(f"The {name!r} parameter of {owner} must be {rule.description}. Got {value!r} instead.")
+            wanted = f"The {name!r} parameter of {owner} must be {rule.description}"
+            raise ParameterError(f"{wanted}. Got {value!r} instead.")

@@ -14,12 +14,16 @@ from ensemblage.columns.values import is_missing
 _NESTED = (list, tuple, dict, set, np.ndarray)
 
 
+class SparseLabelsError(ValueError, TypeError):
+    """scikit-learn's forests raise the first, and its other estimators the second."""
+
+
 def read_labels(y: Any, name: str = "y") -> np.ndarray:
     """A target or groups as a 1-D or 2-D array of its natural dtype, with nothing missing or infinite."""
     if y is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
     if sparse.issparse(y):
-        raise ValueError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
+        raise SparseLabelsError(f"{name} is sparse, which is not supported; pass {name}.toarray().")
     labels = _as_array(y)
     if labels.ndim not in (1, 2):
         found = f"shape {labels.shape}" if labels.ndim else type(y).__name__

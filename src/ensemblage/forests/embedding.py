@@ -63,6 +63,9 @@ class RandomTreesEmbedding(TransformerMixin, BlindForest):
     def _tree_parameters(self, samples: Samples) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _LIMITS}
 
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        return self.fit(X, y, sample_weight).transform(X)
+
     def transform(self, X: Any) -> Any:
         """By row and leaf, tree after tree: 1 where the row ends."""
         predictor = self._fitted()
