@@ -427,3 +427,43 @@ def test_constant_columns_give_the_mean(constraint):
 def test_a_huge_constant_is_reached_from_zero():
     model = GradientBoostingRegressor(init="zero", learning_rate=1).fit([[0], [1]], [1e200] * 2)
     assert model.predict([[0]]) == pytest.approx(1e200)
+
+
+class TestSplitsThatGainNothing:
+    CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    XOR = np.array([0, 1, 1, 0])
+
+    @pytest.mark.parametrize("kind", CLASSIC)
+    @pytest.mark.parametrize("repeats", [1, 50, 5000])
+    @pytest.mark.parametrize(
+        "spell",
+        [np.asarray, sparse.csr_array, lambda X: np.where(X, "yes", "no"), lambda X: np.where(X, np.nan, 3.0)],
+        ids=["numbers", "sparse", "text", "gaps"],
+    )
+    def test_a_balanced_xor_is_learned(self, kind, repeats, spell):
+        X, y = np.tile(np.column_stack([np.zeros(4), self.CORNERS]), (repeats, 1)), np.tile(self.XOR, repeats)
+        model = kind(n_estimators=10, learning_rate=0.5, random_state=0).fit(spell(X), y)
+        assert_allclose(model.predict(spell(X[:4])), self.XOR, atol=1e-3)
+
+    def test_parity_is_fitted_as_by_scikit_learn(self):
+        X = (np.arange(8)[:, None] >> np.arange(3)) & 1
+        ours, theirs = (
+            home.GradientBoostingRegressor(n_estimators=5).fit(X, X.sum(axis=1) % 2, np.full(8, 0.3))
+            for home in (ensemblage, sklearn.ensemble)
+        )
+        assert_allclose(ours.predict(X), theirs.predict(X))
+        assert_allclose(ours.feature_importances_.sum(), 1)
+
+    @pytest.mark.parametrize(
+        "limit", [{"max_depth": 1}, {"min_samples_leaf": 2}, {"min_impurity_decrease": 1e-6}, {"ccp_alpha": 0.2}]
+    )
+    def test_none_is_made_where_it_cannot_pay(self, limit):
+        model = GradientBoostingRegressor(n_estimators=1, **limit).fit(self.CORNERS, self.XOR)
+        assert model.estimators_[0, 0].get_n_leaves() == 1
+
+    @pytest.mark.parametrize("kind", CLASSIC)
+    @pytest.mark.parametrize("spread", [0, 3])
+    def test_rows_that_agree_stay_together(self, kind, spread):
+        X, weights = numbers(200)[0], np.random.default_rng(0).lognormal(0, spread, 200)
+        model = kind(n_estimators=5, max_depth=None).fit(X, X[:, 0] > 0.3, weights)
+        assert [tree.get_n_leaves() for tree in model.estimators_[:, 0]] == [2] * 5

@@ -140,6 +140,7 @@ class Descent:
         return Rules(
             seed=self.seed,
             is_newton=settings.is_newton,
+            splits_idly=not (settings.is_newton or settings.min_gain),  # As each vocabulary does in scikit-learn.
             max_leaves=int(min(settings.max_leaves or 0, UNLIMITED)),
             max_depth=int(min(settings.max_depth or UNLIMITED, UNLIMITED)),
             min_split=max(settings.min_split, 2 * settings.min_leaf),

@@ -28,7 +28,7 @@ def _share_start(bins: Bins, work: Work, share: int, n_shares: int) -> int:
 
 
 @inlined
-def _unpack(words: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+def unpack(words: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     """The gradient, hessian and rows, of a word or of lanes of them."""
     high, low = astype(words >> 32, np.int32), astype(words, np.int32)
     hessian = (high & (2 ** (32 - SUM_BITS) - 1)) << (32 - ROW_BITS) | (low >> ROW_BITS) & (2 ** (32 - ROW_BITS) - 1)
@@ -77,7 +77,7 @@ def _add_chunk(
             _add_rows(bins.row_words, at, step, width, own, count)
         cell = (group - leading) * GROUP_CELLS
         for to in range(start + bins.group_cells[group], start + bins.group_cells[group + 1], BIN_STEP):
-            gradient, hessian, rows = _unpack(load(own.cells, cell))
+            gradient, hessian, rows = unpack(load(own.cells, cell))
             store(own.cells, cell, 0)
             cell += LANES
             if not is_first:
@@ -117,7 +117,7 @@ def fill_sparse(bins: Bins, work: Work, share: int, n_shares: int) -> None:
         span = work.spans[span_at(work, shard, 0, work.orders[0].filled)]
         for place in range(span & LOW, span >> 32):
             row = work.members[place]
-            gradient, hessian, _ = _unpack(work.words[row])
+            gradient, hessian, _ = unpack(work.words[row])
             for i in range(bins.row_starts[row], bins.row_starts[row + 1]):
                 cell = start + bins.row_cells[i]
                 histogram[cell + GRADIENT] += gradient

@@ -7,6 +7,7 @@ import numpy as np
 from ensemblage.engine.boosted.bins import BIN_STEP, GRADIENT, HESSIAN, NUMBERS, ROWS, Bins
 from ensemblage.engine.boosted.categories import BINS, RANKS, order_levels
 from ensemblage.engine.boosted.histogram import slot_start
+from ensemblage.engine.boosted.idle import idle_cut
 from ensemblage.engine.boosted.limits import best_strip
 from ensemblage.engine.boosted.search import CUT, MISSING_RIGHT_CUT, finding_at, merit_at
 from ensemblage.engine.boosted.state import NONE, Own, Rules, Work
@@ -60,24 +61,9 @@ def _part_levels(own: Own, lane: int, count: int, cut: int, is_weighted: bool, w
 
 
 @helper
-def settle_split(
-    bins: Bins, rules: Rules, is_weighted: bool, work: Work, own: Own, index: int, seed: int, results: int
-) -> float:
-    """Record the node's best split. Returns its gain as far as it is trusted, in integer units, or NO_SPLIT."""
-    orders, node, findings = work.orders[0], work.nodes[index], work.findings
-    node.strip = best_strip(bins, rules, work, index, seed, results)
-    if node.strip == NONE:
-        return NO_SPLIT
-    strip, at = bins.strips[node.strip], finding_at(node.strip, results)
-    node.left_gradient, node.left_hessian = findings[at + GRADIENT], findings[at + HESSIAN]
-    node.left_rows, cut = findings[at + ROWS], findings[at + CUT]
-    cell = slot_start(bins, node.slot) + strip.first_cell
-    if strip.first_level == NUMBERS:
-        _part_numbers(work.histograms, cell, strip.n_bins, cut, is_weighted, work, index)
-    else:
-        count, _ = order_levels(work.histograms, cell, strip.n_bins, node, rules.min_level, orders.noise, own)
-        _part_levels(own, cell % LANES, count, cut, is_weighted, work, index)
-
+def _judge(rules: Rules, work: Work, index: int, merit: float) -> float:
+    """Record the gain of the node's split. Returns it as far as `merit` trusts it, or NO_SPLIT if it is too little."""
+    orders, node = work.orders[0], work.nodes[index]
     left, both = node.left_hessian + orders.l2, node.hessian + 2 * orders.l2
     excess, whole = node.left_gradient - left * node.gradient / both, float(node.gradient) * node.gradient
     penalty = whole * orders.l2 / (both * (both - orders.l2))
@@ -86,4 +72,32 @@ def settle_split(
     is_rounding = excess * excess <= minimum(node.left_rows, node.rows - node.left_rows) or gain * both <= whole * _SAME
     if is_rounding or node.gain * (1 + 1e-6) < rules.min_gain * work.nodes[0].hessian / orders.hessian_scale:
         return NO_SPLIT
-    return maximum(merit_at(findings, at) / both - penalty, 0.0)
+    return maximum(merit / both - penalty, 0.0)
+
+
+@helper
+def settle_split(
+    bins: Bins, rules: Rules, is_weighted: bool, work: Work, own: Own, index: int, seed: int, results: int
+) -> float:
+    """Record the node's best split. Returns its gain as far as it is trusted, in integer units, or NO_SPLIT."""
+    orders, node, findings = work.orders[0], work.nodes[index], work.findings
+    node.strip, gain, cut = best_strip(bins, rules, work, index, seed, results), NO_SPLIT, NONE
+    if node.strip != NONE:
+        at = finding_at(node.strip, results)
+        node.left_gradient, node.left_hessian = findings[at + GRADIENT], findings[at + HESSIAN]
+        node.left_rows, cut = findings[at + ROWS], findings[at + CUT]
+        gain = _judge(rules, work, index, merit_at(findings, at))
+    if gain == NO_SPLIT:
+        cut = idle_cut(bins, rules, work, own, index, seed)
+        if cut == NONE:
+            return NO_SPLIT
+        gain = maximum(_judge(rules, work, index, 0.0), 0.0)
+
+    strip = bins.strips[node.strip]
+    cell = slot_start(bins, node.slot) + strip.first_cell
+    if strip.first_level == NUMBERS:
+        _part_numbers(work.histograms, cell, strip.n_bins, cut, is_weighted, work, index)
+    else:
+        count, _ = order_levels(work.histograms, cell, strip.n_bins, node, rules.min_level, orders.noise, own)
+        _part_levels(own, cell % LANES, count, cut, is_weighted, work, index)
+    return gain

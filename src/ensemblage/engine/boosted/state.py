@@ -77,6 +77,7 @@ class Rules(NamedTuple):
 
     seed: int
     is_newton: bool  # Whether splits weigh rows by their hessians. Leaves always do.
+    splits_idly: bool  # Whether a split may gain nothing. It then heeds no constraint on directions or interactions.
     max_leaves: int  # 0 for no limit.
     max_depth: int
     min_split: int
