@@ -358,14 +358,16 @@ class TestEarlyStopping:
 
 
 class TestClassicAttributes:
-    def test_trees_keep_the_parameters_that_grew_them(self):
+    def test_trees_keep_the_parameters_that_grew_them(self, tmp_path):
         X, y = numbers()
         model = GradientBoostingRegressor(n_estimators=2, max_depth=1, warm_start=True).fit(X, y)
         first_steps = model.estimators_[0, 0].predict(X)
         model.set_params(n_estimators=3, max_depth=2, learning_rate=0.5).fit(X, y).set_params(max_features=1)
-        assert [tree.max_depth for tree in model.estimators_[:, 0]] == [1, 1, 2]
-        assert_allclose(model.estimators_[0, 0].predict(X), first_steps)
-        assert model.max_features_ == 5
+        ensemblage.save(model, tmp_path / "model.ens")
+        for each in (model, ensemblage.load(tmp_path / "model.ens")):
+            assert [tree.max_depth for tree in each.estimators_[:, 0]] == [1, 1, 2]
+            assert_allclose(each.estimators_[0, 0].predict(X), first_steps)
+            assert each.max_features_ == 5
         assert [tree.max_depth for tree in model.set_params(warm_start=False).fit(X, y).estimators_[:, 0]] == [2] * 3
 
     def test_out_of_bag_scores(self):
