@@ -75,6 +75,7 @@ RECIPES = {
         en.AutoEnsembleClassifier,
         MemberClassifier,
         booster=(("pairs", "crosses"), {"rate": 0.5, "leaves": 4, "rounds": 4, "rows": 300}),
+        linear=(("ordering", "thin"), {"penalty": 0.1}),
         network=(("standard",), {"width": 4, "rate": 0.03, "epochs": 10}),
         kernel=(("rank",), {"centres": 20, "steepness": 0.5, "ridge": 0.05, "sharpness": 4.0}),
     ),

@@ -13,7 +13,7 @@ import safetensors.numpy
 import sklearn.tree
 from catalogue import answers, mixed, numbers, target
 from numpy.testing import assert_allclose, assert_array_equal, assert_equal
-from pinning import FOLDER, ROWS
+from pinning import FOLDER, ROWS, pinned
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.multiclass import OneVsRestClassifier
@@ -30,7 +30,8 @@ from ensemblage import (
     load,
     save,
 )
-from ensemblage.storage import container, load_with_notes, records
+from ensemblage.auto import features, learners
+from ensemblage.storage import container, load_with_notes, records, wrappers
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +122,14 @@ def test_each_family_in_format_1_answers_as_it_did(kept):
     assert_allclose(answers(model, ROWS), notes["answers"], rtol=1e-12)
     if "intervals" in notes:
         assert_array_equal(model.predict_interval(ROWS), notes["intervals"])
+
+
+def test_every_kind_of_model_and_part_is_pinned():
+    text = b"".join(safetensors.numpy.load_file(file)["description"].tobytes() for file in pinned()).decode()
+    for kind in (*records.FAMILIES, *wrappers.KINDS.values()):
+        assert f'["kind","{kind.__name__}"]' in text
+    for kind in (*features.KINDS, *learners.KINDS):
+        assert f'["part","{kind.__name__}"]' in text
 
 
 def test_any_truncation_is_reported(path):

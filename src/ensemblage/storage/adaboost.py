@@ -10,7 +10,7 @@ from ensemblage.boosting.adaboost_members import AnyMembers, Members
 from ensemblage.boosting.adaboost_rounds import STOP_REASONS
 from ensemblage.boosting.adaboost_trees import TreeMembers
 from ensemblage.engine.packing import require
-from ensemblage.storage.members import check_members
+from ensemblage.storage.members import check_members, check_own_parameters
 from ensemblage.storage.parts import Record, describe_layout, describe_trees, rebuild_layout, rebuild_trees
 
 
@@ -33,6 +33,7 @@ def _rebuild_members(model: Any, classes: Classes | None, record: Record) -> Mem
         (schema, table), tree, seeds = rebuild_trees(record, classes), record["estimator"], record["seeds"]
         require(type(tree) is type(model._tree) and (classes or table.width == 1), "the trees are of the wrong kind")
         require(seeds.dtype == np.int64 and seeds.shape == weights.shape == (table.n_trees,), "trees are missing")
+        check_own_parameters(tree)
         return TreeMembers(weights, classes, table, schema, tree, seeds)
     fitted = list(record["members"])
     require(len(fitted) == len(weights) and all(map(ESTIMATOR.test, fitted)), "members are missing")

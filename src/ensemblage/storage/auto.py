@@ -11,6 +11,7 @@ import numpy as np
 from ensemblage.auto import features, learners
 from ensemblage.auto.member import Member
 from ensemblage.base.classes import Classes
+from ensemblage.base.parameters import N_JOBS, check_parameters
 from ensemblage.base.tree_model import TreeModel
 from ensemblage.columns import Schema
 from ensemblage.combine.calibration import POWERS
@@ -76,6 +77,7 @@ def _check_member(schema: Schema, classes: Classes | None, steps: list[Any], fit
 def _rebuild_member(model: Member, classes: Classes | None, record: Record) -> None:
     steps, fitted = list(rebuild_part(record["steps"], _PARTS)), rebuild_part(record["model"], _PARTS)
     _check_member(schema := Schema.from_plain(record["schema"]), classes, steps, fitted)
+    check_parameters(model, {"n_jobs": N_JOBS})
     model._adopt(schema, classes, steps, fitted, dict(record["settings"]))
 
 

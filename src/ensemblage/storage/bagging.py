@@ -1,5 +1,6 @@
 """The record of a fitted bagging: its perturbations, its members, which output codes have too, and their samples."""
 
+from copy import copy
 from dataclasses import asdict
 from typing import Any
 
@@ -16,7 +17,7 @@ from ensemblage.meta.drawing import BUILT_IN
 from ensemblage.meta.members import Identity, Members
 from ensemblage.meta.tree_members import TreeMembers
 from ensemblage.perturb import Parameters
-from ensemblage.storage.members import check_members
+from ensemblage.storage.members import check_members, check_own_parameters
 from ensemblage.storage.parts import (
     Record,
     check_summable,
@@ -132,6 +133,12 @@ def rebuild_members(model: Any, classes: Classes | None, record: Record) -> Memb
     require(all(_is_sound(identity, n_columns) for identity in identities), "a member's columns are impossible")
     if isinstance(members, TreeMembers):
         require(_keep_to_their_columns(members), "a tree reads a column that it was not given")
+        for changes in [each.parameters for each in identities if each.parameters] or [{}]:
+            check_own_parameters(copy(estimator).set_params(**changes))
+    else:
+        for member, (_, columns, _) in zip(members.estimators(), identities, strict=True):
+            width = n_columns if columns is None else len(columns)
+            require(not hasattr(member, "schema_") or member.n_features_in_ == width, "a member reads other columns")
     return members
 
 

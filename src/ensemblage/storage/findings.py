@@ -34,6 +34,7 @@ def _are_bins(array: np.ndarray | None, width: int) -> bool:
 def rebuild_findings(record: Any, classes: Classes | None) -> Findings:
     found = rebuild_part(record, _KINDS)
     require(isinstance(found, Findings) and found.comparison and found.explanation, "the findings are missing")
+    require(found.explanation.rows[0].weight != 0, "no member has a weight")
     for name in (found.comparison.verdict.metric, found.explanation.metric_name):
         require(name in METRICS and METRICS[name].for_classes == bool(classes), "the findings' metric is impossible")
     n_members, n_classes = len(found.explanation), classes.count if classes else 0

@@ -1,4 +1,4 @@
-"""The checks on an estimator that another one asks for answers."""
+"""The checks on an estimator's parameters, and on one that another asks for answers."""
 
 from typing import Any
 
@@ -8,8 +8,15 @@ from sklearn.pipeline import Pipeline
 
 from ensemblage.base.classes import Classes
 from ensemblage.base.foreign import is_estimator
+from ensemblage.base.parameters import check_parameters
 from ensemblage.engine.packing import require
 from ensemblage.meta.relabelled import Forwarding
+
+
+def check_own_parameters(model: Any) -> None:
+    """Of one of our estimators. Some act after `fit` too, such as `n_jobs`."""
+    allowed = model._allowed_parameters() if hasattr(model, "_allowed_parameters") else getattr(model, "_allowed", {})
+    check_parameters(model, allowed)
 
 
 def check_fitted(member: Any) -> None:

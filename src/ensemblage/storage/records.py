@@ -15,7 +15,6 @@ import ensemblage.forests
 import ensemblage.meta
 from ensemblage.auto.estimator import AutoEnsemble
 from ensemblage.auto.member import MemberClassifier, MemberRegressor
-from ensemblage.base.parameters import check_parameters
 from ensemblage.boosting.adaboost_base import AdaBoost
 from ensemblage.boosting.gradient import GradientBooster
 from ensemblage.engine.packing import require
@@ -27,6 +26,7 @@ from ensemblage.meta.least_squares import LeastSquares, NonNegativeRegression
 from ensemblage.meta.stacking_base import Stacking
 from ensemblage.meta.voting_base import Voting
 from ensemblage.storage import adaboost, auto, bagging, blind, codes, forests, gradient, least_squares, stacking, voting
+from ensemblage.storage.members import check_own_parameters
 from ensemblage.storage.parts import Record, describe_classes, rebuild_classes
 
 _BY_BASE = {DeepTrees: forests, BlindForest: blind, AdaBoost: adaboost, GradientBooster: gradient}
@@ -57,16 +57,10 @@ def describe_unfitted(model: Any) -> Record:
     return {"kind": type(model).__name__, "parameters": as_plain(model.get_params(deep=False))}
 
 
-def _check_parameters(model: Any) -> None:
-    """Some act after `fit` too, such as `n_jobs`. Saving checks them so as not to write what would not be read."""
-    allowed = model._allowed_parameters() if hasattr(model, "_allowed_parameters") else getattr(model, "_allowed", {})
-    check_parameters(model, allowed)
-
-
 def describe(model: Any) -> Record:
     record = describe_unfitted(model)
     model._fitted()
-    _check_parameters(model)
+    check_own_parameters(model)  # Or the file would not open.
     classes = describe_classes(model._classes if is_classifier(model) else None)
     return record | {"classes": classes} | FAMILIES[type(model)].describe(model)
 
@@ -78,7 +72,7 @@ def rebuild_unfitted(record: Record) -> Any:
 
 
 def rebuild(record: Record) -> Any:
-    _check_parameters(model := rebuild_unfitted(record))
+    check_own_parameters(model := rebuild_unfitted(record))
     classes = rebuild_classes(**record["classes"]) if is_classifier(model) else None
     FAMILIES[type(model)].rebuild(model, classes, record)
     return model
