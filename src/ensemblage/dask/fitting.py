@@ -42,7 +42,7 @@ def fit(
     estimator's `random_state`, and not on the workers or the partitions.
 
     sample_rows : the most rows in a sample. By default, as many as hold ten million cells.
-    n_samples : by default enough to use every row, but at most one for each tree of a forest, or 10 for a vote.
+    n_samples : by default enough to use every row, but at most 10. A forest can have one for each tree.
     """
     sizes = {"sample_rows": sample_rows, "n_samples": n_samples}
     beside = {"y": y, "sample_weight": sample_weight, "groups": groups}

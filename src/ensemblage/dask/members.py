@@ -21,7 +21,7 @@ from ensemblage.meta.bagging_base import Bagging
 from ensemblage.meta.relabelled import fit_with_any_labels
 from ensemblage.pool import Pool
 
-_USUAL_COPIES = 10  # Each copy adds its whole time to fitting and to predicting, and more add little accuracy.
+_USUAL_SAMPLES = 10  # On small workers, every few samples cost another read of the whole table.
 
 
 def _parameters(estimator: Any) -> dict[str, Any]:
@@ -81,9 +81,9 @@ def count_samples(estimator: Any, n_hands: int, wanted: int | None) -> int:
     if isinstance(estimator, Forest | Bagging):
         if wanted and wanted > estimator.n_estimators:
             raise ValueError(f"n_samples={wanted} needs a member for each, but n_estimators={estimator.n_estimators}.")
-        return wanted or min(n_hands, estimator.n_estimators)
+        return wanted or min(n_hands, _USUAL_SAMPLES, estimator.n_estimators)
     if can_average(estimator):
-        return wanted or min(n_hands, _USUAL_COPIES)
+        return wanted or min(n_hands, _USUAL_SAMPLES)
     if wanted and wanted > 1:
         raise ValueError(f"n_samples={wanted} cannot act, since fits of {type(estimator).__name__} have no average.")
     return 1
