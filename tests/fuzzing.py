@@ -19,6 +19,7 @@ from collections import Counter
 from pathlib import Path
 from random import Random
 
+import joblib
 import numpy as np
 import safetensors.numpy
 from catalogue import answers
@@ -125,7 +126,8 @@ def use(model, path, rng):
 def trial(files, seed, path):
     """Whether the damaged file was refused. Anything else that goes wrong is raised."""
     rng = Random(seed)
-    with warnings.catch_warnings(action="ignore"):
+    # On threads, since worker processes would outlive a crash.
+    with warnings.catch_warnings(action="ignore"), joblib.parallel_config("threading"):
         path.write_bytes(damaged(files[seed % len(files)].read_bytes(), rng))
         try:
             model = load(path)

@@ -16,6 +16,7 @@ import fuzzing
 import numpy as np
 import pytest
 from catalogue import ESTIMATORS, WITHOUT_TARGET, answers, mixed, numbers, target
+from joblib.parallel import ThreadingBackend, parallel_config
 from numpy.testing import assert_array_equal
 from pinning import FOLDER, ROWS, pinned
 from scipy import sparse
@@ -113,6 +114,19 @@ def test_sixteen_threads_on_a_model_that_has_never_predicted(file):
     expected = answers(en.load(file), X)
     for result in results:
         assert_array_equal(result, expected[: len(result)])
+
+
+def test_a_file_cannot_ask_for_more_workers_than_there_is_work(tmp_path):
+    class Counting(ThreadingBackend):
+        def configure(self, n_jobs=1, **options):
+            asked.append(n_jobs)
+            return super().configure(min(n_jobs, 2), **options)
+
+    asked = []
+    en.save(en.load(FOLDER / "format-1-bagging-numbers.ens").set_params(n_jobs=2**16), tmp_path / "model")
+    with parallel_config(Counting()):
+        en.load(tmp_path / "model").predict(ROWS)
+    assert asked == [max(os.cpu_count(), 2)]
 
 
 def test_fits_leave_no_memory_behind():

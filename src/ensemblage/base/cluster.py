@@ -1,5 +1,6 @@
 """What changes under joblib's Dask backend: a table goes to each worker once, and our own trees leave this machine."""
 
+import os
 import pickle
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -53,8 +54,11 @@ def _call_sealed(task: Sealed, item: Sealed) -> Sealed:
 
 def run_jobs(task: Callable[[Any], Any], items: Iterable[Any], **parallel: Any) -> Iterable[Any]:
     """`map(task, items)` through joblib. Left to itself, its Dask backend would copy `task`'s table into each call."""
-    if parallel.get("n_jobs") == 1:  # Which that backend would ignore.
+    items, n_jobs = list(items), parallel.get("n_jobs") or 0
+    if n_jobs == 1:  # Which that backend would ignore.
         parallel["backend"] = "sequential"
+    elif n_jobs > (most := max(len(items), os.cpu_count() or 1, 2)):  # joblib would start them all, to sit idle.
+        parallel["n_jobs"] = most
     if "backend" in parallel or (client := _client()) is None:
         return Parallel(**parallel)(delayed(call)(task, item) for item in items)
     shared = client.scatter(Sealed(task), broadcast=True, hash=False)

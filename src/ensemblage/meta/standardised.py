@@ -11,6 +11,7 @@ from ensemblage.columns import Schema, learn_schema
 from ensemblage.meta.relabelled import Forwarding
 
 MOST_LEVELS = 32  # Of a category, the commonest get a column each.
+_FARTHEST = 1e100  # In units of scale, so that the learner's sums stay finite.
 
 
 def count_expanded(schema: Schema) -> int:
@@ -58,7 +59,7 @@ class Standardised(Forwarding, MetaEstimatorMixin, BaseEstimator):
         if sparse.issparse(matrix) and not self._centres.any():
             matrix.data = np.nan_to_num(matrix.data) / self._scales[matrix.indices]
             return matrix
-        return np.nan_to_num((matrix - self._centres) / self._scales)
+        return np.nan_to_num((matrix - self._centres) / self._scales).clip(-_FARTHEST, _FARTHEST)
 
     def _table(self, X: Any) -> Any:
         return self._scaled(self._schema.convert(X, type(self).__name__))

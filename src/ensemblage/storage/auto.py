@@ -32,9 +32,11 @@ def _extreme_rows(levels: np.ndarray) -> np.ndarray:
     return np.array([levels * np.nan, levels * 0, np.maximum(levels - 1, 0)])
 
 
-def _check_feature(step: Any, n_columns: int) -> None:
+def _check_feature(step: Any, levels: np.ndarray) -> None:
     """Where a look-up leads depends on the row, so a few rows would not show that a table is too short."""
     require(isinstance(step, features.KINDS), "a member has an unknown feature")
+    if isinstance(step, features.Ordering):
+        require(levels[step.columns].all() and step.starts.min() >= 0, "a feature reads numbers as categories")
     if isinstance(step, features.Crosses):
         require(len(step.keys) == len(step.means), "a feature lacks means")
     if isinstance(step, features.Neighbours):
@@ -42,7 +44,7 @@ def _check_feature(step: Any, n_columns: int) -> None:
     if isinstance(step, features.Scaled):
         require(step.lengths.all() and step.factors.all(), "a feature has no scale")
     if isinstance(step, features.Thin):
-        require(step.units.shape == (n_columns,) and step.units.min() > 0, "a feature has no scale")
+        require(step.units.shape == levels.shape and step.units.min() > 0, "a feature has no scale")
 
 
 def _check_model(fitted: Any, levels: np.ndarray) -> None:
@@ -63,7 +65,7 @@ def _check_model(fitted: Any, levels: np.ndarray) -> None:
 def _check_member(schema: Schema, classes: Classes | None, steps: list[Any], fitted: Any) -> None:
     rows = _extreme_rows(levels := schema.level_counts)
     for step in steps:
-        _check_feature(step, len(levels))
+        _check_feature(step, levels)
         if isinstance(step, features.Ordering | features.Scaled):  # Any other only adds numbers at the end.
             levels = np.delete(levels, step.columns if isinstance(step, features.Ordering) else slice(None))
         rows = step(rows)
