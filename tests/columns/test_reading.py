@@ -1,6 +1,7 @@
 """Each kind of column gives the right numbers, in every container and whatever its batch's dtypes."""
 
 import datetime as dt
+from dataclasses import replace
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
@@ -203,3 +204,23 @@ def test_arrow_chunks_may_have_different_dictionaries():
     schema, matrix = learn_schema(pa.table({"x": pa.chunked_array(chunks)}))
     assert schema.levels == {0: ("b", "a")}
     assert_array_equal(matrix[:, 0], [1, nan] * 20 + [0, 0, 1] * 20 + [0] * 20)
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.string_view()])
+@pytest.mark.parametrize("n_rows", [9, 60, 3003])
+def test_later_text_is_matched_with_the_levels_in_any_slice_and_container(kind, n_rows):
+    schema, _ = learn_schema([[level] for level in ["", "é", "a name of more than twenty-four bytes", 7, "\ud800"]])
+    cells = [
+        "7",
+        None,
+        "",
+        "new",
+        "é",
+        "a name of more than twenty-four bytes",
+        "a name of more THAN twenty-four bytes",
+    ]
+    array = pa.array(cells * 430, kind).slice(3, n_rows)
+    expected = ([3, nan, 0, nan, 1, 2, nan] * 430)[3 : 3 + n_rows]
+    for table in [*containers(array), pl.from_arrow(pa.table({"x": array})).cast(pl.Categorical)]:
+        own = schema if isinstance(table, list) else replace(schema, names=("x",))
+        assert_array_equal(own.convert(table, "Model")[:, 0], expected)

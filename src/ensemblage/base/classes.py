@@ -5,14 +5,17 @@ renaming classes changes neither the trees nor who wins a tie.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ensemblage.columns import factorize
+from ensemblage.engine.shares import share_out
 
 MAX_CLASSES = 50_000
 _MANY_CLASSES, _FEW_ROWS_EACH = 2_000, 10
+_FLOAT = np.dtype(np.float64)
 
 
 def _check_labels(labels: np.ndarray, n_rows: int) -> None:
@@ -55,7 +58,7 @@ class Classes:
     def count(self) -> int:
         return sum(map(len, self.labels))
 
-    @property
+    @cached_property
     def width(self) -> int:
         """Values per leaf. For two classes, a leaf holds only the share of the second."""
         return 1 if len(self.labels) == 1 and self.count <= 2 else self.count
@@ -77,19 +80,38 @@ class Classes:
             encoded[:, output] = np.array([known[label] for label in labels.tolist()])[codes]
         return encoded
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Classes, (self.labels, self.places)  # Without what is cached.
+
+    @cached_property
+    def _by_place(self) -> list[np.ndarray]:
+        """For each output, its labels in the order of their places."""
+        return [labels[places.argsort()] for labels, places in zip(self.labels, self.places, strict=True)]
+
+    @cached_property
+    def _own_places(self) -> list[np.ndarray]:
+        """Of one type, however they were loaded, since each type would be another build of the kernel."""
+        return [np.array(places, np.int64) for places in self.places]
+
     def decode(self, places: np.ndarray) -> np.ndarray:
         """The labels at these places, for a single output."""
-        return self.labels[0][self.places[0].argsort()].take(places, mode="clip")
+        return self._by_place[0].take(places, mode="clip")
 
-    def shares(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
+    def shares(self, sums: np.ndarray, n_trees: Any, *, lifts: bool = False) -> list[np.ndarray]:
         """From leaf values summed over `n_trees`, by row: for each output, the shares of its sorted classes."""
-        if self.width > 1:
-            by_output = [sums.take(places, axis=1) for places in self.places]
-            return [np.divide(shares, n_trees, out=shares) for shares in by_output]
-        shares = np.empty((len(sums), self.count))  # By column, since NumPy is slow along rows of two.
-        for index, place in enumerate(self.places[0].tolist()):
-            np.divide(sums if place else n_trees - sums, n_trees, out=shares[:, index, None])
-        return [shares]
+        sums, totals = np.ascontiguousarray(sums, _FLOAT), np.array(n_trees, _FLOAT).ravel()
+        n_rows, width = sums.shape
+        if width != self.width or len(totals) not in (1, n_rows):
+            raise ValueError(f"Sums of shape {sums.shape} over {len(totals)} totals do not fit {self.count} classes.")
+        by_output = []
+        for places in self._own_places:
+            by_output.append(shares := np.empty((n_rows, len(places))))
+            share_out(sums, totals, places, lifts, shares)
+        return by_output
+
+    def probabilities(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
+        """`shares`, with a tie's winner raised by the last bit where needed, so that it is always the argmax."""
+        return self.shares(sums, n_trees, lifts=True)
 
     def winners(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
         """For each output, each row's most likely class, as an index into the sorted labels."""
@@ -102,18 +124,13 @@ class Classes:
             winners.append(by_place[sums[:, first : first + len(places)].argmax(axis=1)])
         return winners
 
-    def probabilities(self, sums: np.ndarray, n_trees: Any) -> list[np.ndarray]:
-        """`shares`, with a tie's winner raised by the last bit where needed, so that it is always the argmax."""
-        probabilities = self.shares(sums, n_trees)
-        if self.width == 1 and not (probabilities[0] == 0.5).any():
-            return probabilities
-        for shares, winners in zip(probabilities, self.winners(sums, n_trees), strict=True):
-            if (rows := (shares.argmax(axis=1) != winners).nonzero()[0]).size:
-                shares[rows, winners[rows]] = np.nextafter(shares[rows, winners[rows]], 1)
-        return probabilities
-
     def predictions(self, sums: np.ndarray, n_trees: int) -> np.ndarray:
-        if self.width == 1:
-            return self.decode((sums > n_trees / 2)[:, 0].view(np.uint8))
-        columns = [labels[winners] for labels, winners in zip(self.labels, self.winners(sums, n_trees), strict=True)]
-        return columns[0] if len(columns) == 1 else np.column_stack(columns)
+        if len(self.labels) == 1:
+            return self.decode((sums > n_trees / 2)[:, 0] if sums.shape[1] == 1 else sums.argmax(axis=1))
+        return np.column_stack(list(map(np.take, self.labels, self.winners(sums, n_trees))))
+
+    def prediction(self, sums: np.ndarray, n_trees: int) -> Any:
+        """`predictions` for the sums of one row."""
+        if len(sums) == 1:
+            return self._by_place[0][-1 if sums.item() > n_trees / 2 else 0]
+        return self._by_place[0][sums.argmax()] if len(self.labels) == 1 else self.predictions(sums[None], n_trees)[0]

@@ -7,6 +7,8 @@ from typing import Any
 import joblib
 from joblib.parallel import get_active_backend
 
+_FEW_ROWS = 16
+
 
 @functools.cache
 def _cores(process: int) -> int:
@@ -30,5 +32,5 @@ def count_threads(n_jobs: int | None) -> int:
 
 
 def threads_to_predict(matrix: Any, n_jobs: int | None = None) -> int:
-    """One row takes less time than finding out how many cores there are."""
-    return 1 if matrix.shape[0] == 1 else count_threads(n_jobs)
+    """A few rows take less time than finding out how many cores there are."""
+    return 1 if matrix.shape[0] < _FEW_ROWS else count_threads(n_jobs)

@@ -27,7 +27,8 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
         self.n_outputs_ = len(classes.labels) if classes else table.width
 
     def _fitted(self) -> Predictor:
-        require_fitted(self, "schema_")
+        if "schema_" not in self.__dict__:  # Spares a single row the call.
+            require_fitted(self, "schema_")
         return self._predictor
 
     def _threads(self, matrix: Matrix) -> int:
@@ -37,11 +38,14 @@ class TreeModel(MultiOutputMixin, BaseEstimator):
         """Leaf values by row, summed over the trees; and the number of trees."""
         predictor = self._fitted()
         matrix = self.schema_.convert(X, type(self).__name__)
-        return predictor.sums(matrix, self._threads(matrix)), predictor.table.n_trees
+        return predictor.sums(matrix, self._threads(matrix)), predictor.n_trees
 
-    def _sums_of_one(self, record: Any) -> tuple[np.ndarray, int]:
-        predictor = self._fitted()
-        return predictor.sums(self.schema_.convert_record(record), 1), predictor.table.n_trees
+    def _sums_of_one(self, record: Any) -> np.ndarray:
+        """The sums of `_sums`, with no axis for the rows."""
+        sums = self._fitted().sums_of_row(self.schema_.records.read(record))
+        if sums is None:
+            raise self.schema_.records.refusal(record)
+        return sums
 
     def _leaves(self, X: Any) -> np.ndarray:
         predictor = self._fitted()
@@ -104,13 +108,14 @@ class TreeClassifier(ClassifierMixin, TreeModel):
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        sums = self._sums_of_one(record)
-        return self._classes.predictions(*sums)[0]
+        sums, n_trees = self._sums_of_one(record), self._predictor.n_trees
+        return self._classes.prediction(sums, n_trees)
 
     def predict_proba_one(self, record: Any) -> Any:
         """`predict_proba` for one dict or 1-D array."""
-        sums = self._sums_of_one(record)
-        return _one_or_all([each[0] for each in self._classes.probabilities(*sums)])
+        sums, n_trees = self._sums_of_one(record), self._predictor.n_trees
+        by_output = self._classes.probabilities(sums[None], n_trees)
+        return by_output[0][0] if len(by_output) == 1 else [each[0] for each in by_output]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -125,7 +130,8 @@ class TreeRegressor(RegressorMixin, TreeModel):
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        return without_lone_output(np.divide(*self._sums_of_one(record)))[0]
+        sums, n_trees = self._sums_of_one(record), self._predictor.n_trees
+        return sums[0] / n_trees if len(sums) == 1 else sums / n_trees
 
 
 def without_lone_output(values: np.ndarray) -> np.ndarray:

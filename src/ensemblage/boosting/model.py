@@ -76,9 +76,15 @@ class BoostedModel(TreeModel):
         return predictor.sums(matrix, self._threads(matrix), start=starting_scores(self._origin, self._classes, X))
 
     def _scores_of_one(self, record: Any) -> np.ndarray:
-        predictor, row = self._fitted(), self.schema_.convert_record(record)
-        table = self._origin.layout and self._origin.layout.table_of(record)
-        return predictor.sums(row, 1, start=starting_scores(self._origin, self._classes, table))
+        """With no axis for the rows."""
+        predictor, row, origin = self._fitted(), self.schema_.records.read(record), self._origin
+        start = origin.baseline
+        if origin.layout is not None:
+            self.schema_.convert_record(record)  # So that an infinity gets our error, and not that of `init`.
+            start = starting_scores(origin, self._classes, origin.layout.table_of(record))[0]
+        if (scores := predictor.sums_of_row(row, start)) is None:
+            raise self.schema_.records.refusal(record)
+        return scores
 
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         whole, width = self._fitted(), self.n_trees_per_iteration_
@@ -133,11 +139,12 @@ class BoostedClassifier(ClassifierMixin, BoostedModel):
 
     def predict_one(self, record: Any) -> Any:
         """`predict` for one dict or 1-D array."""
-        return self._labels(self._scores_of_one(record))[0]
+        scores = self._scores_of_one(record)
+        return self._classes.prediction(scores, 0)
 
     def predict_proba_one(self, record: Any) -> np.ndarray:
         """`predict_proba` for one dict or 1-D array."""
-        return self._probabilities(self._scores_of_one(record))[0]
+        return self._probabilities(self._scores_of_one(record)[None])[0]
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """`predict` after each round."""
@@ -161,7 +168,8 @@ class BoostedRegressor(RegressorMixin, BoostedModel):
 
     def predict_one(self, record: Any) -> float:
         """`predict` for one dict or 1-D array."""
-        return self._numbers(self._scores_of_one(record))[0]
+        scores = self._scores_of_one(record)
+        return to_predictions(self._origin.link, scores)[0]
 
     def staged_predict(self, X: Any) -> Iterator[np.ndarray]:
         """`predict` after each round."""

@@ -9,6 +9,7 @@ from scipy import special
 from ensemblage.engine.boosted import losses
 from ensemblage.engine.boosted.quantiles import weighted_quantile
 from ensemblage.engine.boosted.state import Loss
+from ensemblage.engine.shares import softmax
 
 # By loss: the link from a prediction to a score.
 REGRESSION_LINKS = {
@@ -45,7 +46,9 @@ def to_predictions(link: str, scores: np.ndarray) -> np.ndarray:
     if link == "log":
         return np.exp(scores)
     if scores.shape[1] > 1:
-        return special.softmax(scores, axis=1)
+        chances = np.array(scores, np.float64, order="C")
+        softmax(chances)
+        return chances
     return special.expit(scores if link == "logit" else 2 * scores)
 
 

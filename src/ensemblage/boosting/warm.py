@@ -14,4 +14,5 @@ def warm_up() -> None:
     for kind in (AdaBoostClassifier, AdaBoostRegressor):
         kind(n_estimators=2, random_state=0).fit(X, y, sample_weight=X[:, 1]).predict(X)
     GradientBoostingClassifier(n_estimators=2, subsample=0.5).fit(sparse.eye_array(20), y).apply(np.eye(20))
+    GradientBoostingClassifier(n_estimators=2).fit(X, y).predict_proba(X)
     GradientBoostingRegressor(n_estimators=50, loss="huber").fit(X, y).predict(np.tile(X, (500, 1)))

@@ -1,4 +1,4 @@
-"""Data frames as tables: through narwhals, except pandas and Arrow strings, whose direct route is quicker."""
+"""Data frames as tables. Common columns are read directly, and narwhals, which is slower, takes all the others."""
 
 import sys
 from collections.abc import Sequence
@@ -11,15 +11,17 @@ from ensemblage.columns.column import Column, array_column, is_exact, object_col
 from ensemblage.columns.matrix import Matrix, as_csr, as_floats, float_type
 from ensemblage.columns.names import Names
 from ensemblage.columns.table import SparseTable, Table
+from ensemblage.columns.texts import FEW_TEXTS, text_column
 
-# Up to these many rows, listing the strings is quicker than having the library find the distinct ones.
-_FEW_ARROW_ROWS = 32
-_FEW_ROWS = 2000
+_MANY_CATEGORIES = 2000  # from this many, listing fewer rows beats listing the categories
 
+_FLOATS = np.float32, np.float64
 _NUMPY_NUMBERS = {type(np.dtype(code)) for code in "?" + np.typecodes["AllInteger"] + np.typecodes["Float"]}
 # Those whose mixtures have a common NumPy type; UInt64 beside Int64 would need 128 bits.
 _NARWHALS_NUMBERS = {nw.Float32, nw.Float64, nw.Int8, nw.Int16, nw.Int32, nw.Int64}
 _NARWHALS_NUMBERS |= {nw.UInt8, nw.UInt16, nw.UInt32}
+_DIRECT_NUMBERS = {kind.__name__.lower() for kind in _NARWHALS_NUMBERS} | {"float", "double"}
+_POLARS_TEXTS = {"string", "categorical", "enum"}
 
 
 class FrameTable(Table):
@@ -29,7 +31,7 @@ class FrameTable(Table):
         super().__init__(frame, tuple(frame.columns))
 
     def select(self, positions: list[int]) -> Table:
-        return FrameTable(self.data[:, positions])
+        return type(self)(self.data[:, positions])
 
     def non_numeric(self) -> Sequence[int]:
         return _positions_outside(_NARWHALS_NUMBERS, self.data.schema.dtypes())
@@ -39,6 +41,59 @@ class FrameTable(Table):
 
     def column(self, position: int) -> Column:
         return _series_column(self.data.get_column(self.names[position]))
+
+
+class DirectTable(FrameTable):
+    """For a library whose columns and their types are listed far more quickly than through narwhals."""
+
+    series: list[Any]
+    types: list[str]  # In lower case, which makes Polars' names for numbers those of Arrow, or nearly.
+
+    def non_numeric(self) -> Sequence[int]:
+        return [position for position, name in enumerate(self.types) if name not in _DIRECT_NUMBERS]
+
+    def column(self, position: int) -> Column:
+        if (texts := self.texts(position)) is not None:
+            return text_column(texts)
+        if (name := self.types[position]) in _DIRECT_NUMBERS:
+            values = self.series[position].to_numpy()  # integers with gaps come out as floats
+            if name != "int64" or values.dtype.kind == "i" or is_exact(values):
+                return Column(values)
+        return super().column(position)
+
+
+class ArrowTable(DirectTable):
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame)
+        self.series = frame.to_native().columns
+        self.types = [str(chunks.type) for chunks in self.series]
+
+    def texts(self, position: int) -> Any:
+        return self.series[position] if self.types[position] in ("string", "large_string") else None
+
+
+class PolarsTable(DirectTable):
+    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+        super().__init__(frame)
+        self.series = frame.to_native().get_columns()
+        self.types = [type(dtype).__name__.lower() for dtype in frame.to_native().dtypes]
+
+    def texts(self, position: int) -> Any:
+        if self.shape[0] <= FEW_TEXTS or self.types[position] not in _POLARS_TEXTS:
+            return None
+        import pyarrow as pa
+
+        return pa.chunked_array([self.series[position].to_arrow()])
+
+    def column(self, position: int) -> Column:
+        if self.shape[0] <= FEW_TEXTS and self.types[position] in _POLARS_TEXTS:
+            return Column(self.series[position].to_list(), categorical=True)
+        return super().column(position)
+
+
+def frame_table(frame: nw.DataFrame[Any]) -> Table:
+    kinds = {nw.Implementation.PYARROW: ArrowTable, nw.Implementation.POLARS: PolarsTable}
+    return kinds.get(frame.implementation, FrameTable)(frame)
 
 
 class PandasTable(Table):
@@ -55,18 +110,33 @@ class PandasTable(Table):
         return _positions_outside(_NUMPY_NUMBERS, self.dtypes)
 
     def numbers(self) -> Matrix:
-        return as_floats(self.data.to_numpy(np.result_type(*map(float_type, set(self.dtypes)))))
+        return as_floats(self.data.to_numpy(max(map(float_type, set(self.dtypes)), key=_FLOATS.index)))
 
     def column(self, position: int) -> Column:
+        dtype = self.dtypes[position]
+        if self.shape[0] == 1:  # a cell is fetched in a third of the time that a Series takes to make
+            if type(dtype) in _NUMPY_NUMBERS:
+                return Column(np.array([self.data.iat[0, position]], dtype))
+            if _is_arrow_text(dtype):
+                return Column([self.data.iat[0, position]], categorical=True)
+        if (texts := self.texts(position)) is not None:
+            return text_column(texts)
+        if isinstance(dtype, np.dtype):
+            return array_column(self._series(position).values)
+        return _extension_column(self._series(position).array)
+
+    def texts(self, position: int) -> Any:
+        if self.shape[0] > 1 and _is_arrow_text(self.dtypes[position]):
+            return self._series(position).array.__arrow_array__()
+        return None
+
+    def _series(self, position: int) -> Any:
         name = self.names[position]
-        series = self.data[name] if type(name) is str else self.data.iloc[:, position]
-        if isinstance(self.dtypes[position], np.dtype):
-            return array_column(series.values)
-        return _extension_column(series.array)
+        return self.data[name] if type(name) is str else self.data.iloc[:, position]
 
 
 def pandas_table(frame: Any) -> Table:
-    dtypes = frame.dtypes.tolist()
+    dtypes = frame.dtypes.values.tolist()
     if dtypes and all(map(_is_sparse_number, dtypes)):
         return SparseTable(as_csr(frame.sparse.to_coo()), tuple(frame.columns.tolist()))
     return PandasTable(frame, dtypes)
@@ -78,21 +148,23 @@ def _positions_outside(types: set[Any], dtypes: list[Any]) -> list[int]:
     return [position for position, dtype in enumerate(dtypes) if type(dtype) not in types]
 
 
+def _is_arrow_text(dtype: Any) -> bool:
+    return isinstance(dtype, sys.modules["pandas"].StringDtype) and dtype.storage != "python"
+
+
 def _is_sparse_number(dtype: Any) -> bool:
     fill = getattr(dtype, "fill_value", None)
-    return np.isscalar(fill) and fill == 0 and dtype.kind in "fiub"
+    return fill is not None and np.isscalar(fill) and fill == 0 and dtype.kind in "fiub"
 
 
 def _extension_column(array: Any) -> Column:
     pd = sys.modules["pandas"]
     dtype = array.dtype
     if isinstance(dtype, pd.StringDtype):
-        if dtype.storage == "python":
-            return object_column(np.asarray(array).tolist())
-        return _arrow_text_column(array.__arrow_array__())
+        return object_column(np.asarray(array).tolist())
     if isinstance(dtype, pd.CategoricalDtype):
         categories, codes = dtype.categories, array.codes
-        if len(categories) > _FEW_ROWS > len(codes):
+        if len(categories) > _MANY_CATEGORIES > len(codes):
             return Column(array.tolist(), categorical=True)
         return Column([*categories.tolist(), None], codes, categorical=True)  # a gap's code is -1
     if isinstance(dtype, pd.ArrowDtype):
@@ -110,7 +182,8 @@ def _extension_column(array: Any) -> Column:
 def _series_column(series: nw.Series[Any]) -> Column:
     dtype = series.dtype
     if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
-        return _text_column(series)
+        is_arrow = series.implementation.is_pyarrow()
+        return text_column(series.to_native()) if is_arrow else object_column(series.to_list())
     if isinstance(dtype, nw.Decimal):  # a direct cast can be off in the last bit
         return Column(series.cast(nw.String).cast(nw.Float64).to_numpy())
     if isinstance(dtype, nw.Int128 | nw.UInt128):
@@ -122,26 +195,3 @@ def _series_column(series: nw.Series[Any]) -> Column:
         if not (dtype.is_integer() and values.dtype.kind == "f") or is_exact(values):
             return Column(values)
     return object_column(series.to_list())
-
-
-def _text_column(series: nw.Series[Any]) -> Column:
-    if series.implementation.is_pyarrow():
-        return _arrow_text_column(series.to_native())
-    if len(series) <= _FEW_ROWS:
-        return object_column(series.to_list())
-    text = series.cast(nw.String)
-    values = text.unique().to_list()
-    return Column(values, text.replace_strict(values, range(len(values)), return_dtype=nw.Int64).to_numpy())
-
-
-def _arrow_text_column(chunks: Any) -> Column:
-    """A chunked Arrow array of strings, or a dictionary-encoded one of anything."""
-    if len(chunks) <= _FEW_ARROW_ROWS:
-        return Column(chunks.to_pylist(), categorical=True)
-    if not hasattr(chunks.type, "index_type"):
-        # A null with a code of its own saves filling the gaps, but pyarrow takes a null view for "".
-        is_view = str(chunks.type) == "string_view"
-        chunks = chunks.dictionary_encode("mask" if is_view else "encode")
-    array = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
-    codes = array.indices.cast("int64").fill_null(-1) if array.null_count else array.indices
-    return Column([*array.dictionary.to_pylist(), None], codes.to_numpy(), categorical=True)

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ensemblage.columns.column import Column
-from ensemblage.columns.levels import learn_levels
+from ensemblage.columns.levels import LevelNumbers, learn_levels
 from ensemblage.columns.matrix import Matrix, empty_columns
 from ensemblage.columns.names import column_mask, plain_names
 from ensemblage.columns.opening import open_table
 from ensemblage.columns.schema import Encoded, Schema, column_reader
-from ensemblage.columns.table import assemble
+from ensemblage.columns.table import Table, assemble
 
 
 def learn_schema(
@@ -50,7 +49,8 @@ def learn_schema(
     def is_open(index: int) -> bool:
         return extending is None or extending.kinds[index] == "empty"
 
-    def learn_column(index: int, column: Column) -> np.ndarray:
+    def learn_column(table: Table, index: int) -> np.ndarray:
+        column = table.column(index) if rows is None else table.column(index).take(rows)
         kind, levels = (column.infer_kind(), ()) if is_open(index) else learned.get(index, ("number", ()))
         if index in declared and kind == "number":
             if not is_open(index):
@@ -62,7 +62,7 @@ def learn_schema(
                 levels = tuple(level for level in levels if not isinstance(level, int | float) or level >= 0)
         if kind != "number":
             learned[index] = kind, levels
-        return column.to_floats(kind, column_reader(kind, levels))
+        return column.to_floats(kind, column_reader(kind, LevelNumbers(levels) if kind == "category" else None))
 
     matrix = assemble(table, start.names, {*learned, *declared}, learn_column, rows)
     learned.update((index, ("empty", ())) for index in empty_columns(matrix) if is_open(index))

@@ -8,6 +8,7 @@ import numpy as np
 
 from ensemblage.columns.codes import factorize_objects
 from ensemblage.columns.values import CellError, Level, kind_of, parse, plain_level, read_value
+from ensemblage.engine.lexicon import Lexicon, lexicon_of
 
 
 class LevelNumbers(dict[Any, float]):
@@ -19,11 +20,14 @@ class LevelNumbers(dict[Any, float]):
 
     def __init__(self, levels: tuple[Level, ...]) -> None:
         super().__init__(zip(levels, map(float, range(len(levels))), strict=True))
+        self[None] = math.nan
 
     def __missing__(self, value: Any) -> float:
+        if type(value) is float and value != value:  # how pandas writes a gap
+            return value
         level = plain_level(value)
-        if level is None or level in self:
-            return self.get(level, math.nan)
+        if level in self:
+            return self[level]
         kind = kind_of(value)
         if kind == "category":
             return self.get(parse(str(level), "number"), math.nan)
@@ -35,6 +39,11 @@ class LevelNumbers(dict[Any, float]):
                 raise CellError(value, f"which could be any of the levels {spellings}; pass it as text")
             spellings = [min(plain, key=len)]
         return self[spellings[0]] if spellings else math.nan
+
+    @cached_property
+    def lexicon(self) -> Lexicon:
+        """The levels that are text, for compiled code."""
+        return lexicon_of({text.encode(errors="surrogatepass"): self[text] for text in self if isinstance(text, str)})
 
     @cached_property
     def _spellings(self) -> dict[tuple[str, Any], list[str]]:

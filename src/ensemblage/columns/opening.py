@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ensemblage.columns.frames import FrameTable, pandas_table
+from ensemblage.columns.frames import frame_table, pandas_table
 from ensemblage.columns.limits import check_shape
 from ensemblage.columns.matrix import as_csr, as_floats
 from ensemblage.columns.table import ArrayTable, SparseTable, Table
@@ -65,7 +65,7 @@ def _open(X: Any) -> Table:
     except nw.exceptions.DuplicateError as error:
         raise ValueError(f"X has duplicate column names. {error}") from None
     if isinstance(frame, nw.DataFrame):
-        return FrameTable(frame)
+        return frame_table(frame)
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"X is a lazy {type(X).__name__}; collect it into a data frame first.")
     if hasattr(X, "__array__"):

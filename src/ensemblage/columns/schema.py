@@ -1,22 +1,22 @@
 """What was learned about a table's columns, and the reading of later tables and records by it."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from operator import call
 from typing import Any
 
 import numpy as np
 
 from ensemblage.columns import plain
-from ensemblage.columns.column import Column, python_values
 from ensemblage.columns.levels import LevelNumbers
 from ensemblage.columns.matrix import Matrix, empty_columns, find_infinity
 from ensemblage.columns.names import Names, are_positions, find_names, label
-from ensemblage.columns.opening import is_instance, open_table
+from ensemblage.columns.opening import open_table
+from ensemblage.columns.records import RecordReader
 from ensemblage.columns.table import Table, assemble
-from ensemblage.columns.values import CellError, Level, Reader, kind_of, read_number, reader_for
+from ensemblage.columns.values import Level, Reader, read_number, reader_for
+
+_NUMBER = "number", read_number
 
 
 @dataclass(frozen=True)
@@ -78,22 +78,19 @@ class Schema:
 
     def convert_record(self, record: Any) -> np.ndarray:
         """Read a dict, a pandas Series or a 1-D sequence as a float64 table of one row."""
-        if type(record) is np.ndarray and record.shape == (self.n_columns,) and record.dtype.kind in "fiub":
-            row = record.astype(np.float64)[None]
-            if not self.special and not np.count_nonzero(np.isinf(row)):
-                return row
-        cells = self.cells(record)
-        try:
-            return np.array([list(map(call, self._readers, cells))])
-        except (CellError, TypeError):
-            for index, cell in enumerate(cells):  # again, slowly, to find the column
-                try:
-                    if self.kinds[index] != "empty":
-                        kind_of(cell)
-                        self._readers[index](cell)
-                except CellError as error:
-                    raise error.naming(self.label(index)) from None
-            raise
+        row = np.array(self.records.read(record), np.float64, ndmin=2)
+        if find_infinity(row):
+            raise self.records.refusal(record)
+        return row
+
+    def cells(self, record: Any) -> list[Any]:
+        """The record's values in column order."""
+        return self.records.cells(record)
+
+    @cached_property
+    def records(self) -> RecordReader:
+        special = {index: read for index, (_, read) in self._special_readers.items()}
+        return RecordReader(self.n_columns, self.names, special)
 
     def align(self, table: Table, owner: str) -> Table:
         """The table with this schema's columns, in this schema's order."""
@@ -124,12 +121,12 @@ class Schema:
         return type(self), (self.n_columns, self.names, self.special)  # without the cached look-ups
 
     @cached_property
-    def _special_readers(self) -> dict[int, tuple[str, Reader]]:
-        return {index: (kind, column_reader(kind, levels)) for index, kind, levels in self.special}
+    def _level_numbers(self) -> dict[int, LevelNumbers]:
+        return {index: LevelNumbers(levels) for index, levels in self.levels.items()}
 
     @cached_property
-    def _readers(self) -> list[Reader]:
-        return [self._reading(index)[1] for index in range(self.n_columns)]
+    def _special_readers(self) -> dict[int, tuple[str, Reader]]:
+        return {index: (kind, column_reader(kind, self._level_numbers.get(index))) for index, kind, _ in self.special}
 
     @cached_property
     def _only_empties(self) -> frozenset[int]:
@@ -137,43 +134,10 @@ class Schema:
         empties = frozenset(index for index, kind, _ in self.special if kind == "empty")
         return empties if len(empties) == len(self.special) else frozenset()
 
-    def _reading(self, index: int) -> tuple[str, Reader]:
-        return self._special_readers.get(index, ("number", read_number))
-
-    def _to_floats(self, index: int, column: Column) -> np.ndarray:
-        return column.to_floats(*self._reading(index))
-
-    def cells(self, record: Any) -> list[Any]:
-        """The record's values in column order."""
-        if type(record) is dict and self.names is not None:
-            try:
-                return [record[name] for name in self.names]
-            except KeyError:
-                pass  # reported below, unless it is only that a key is not in its plain form
-        if isinstance(record, Mapping):
-            keys, cells = list(record), list(record.values())
-            if self.names is None and not all(isinstance(key, int) for key in keys):
-                raise ValueError("The model was fitted without column names; pass the record as a 1-D array.")
-            names = self.names or tuple(range(self.n_columns))
-            return [cells[position] for position in find_names(names, keys, "The record")]
-        if is_instance(record, "pandas", "Series"):
-            keys, cells = record.index.tolist(), record.tolist()
-            if self.names is not None and tuple(keys) != self.names and self._is_keyed(tuple(keys)):
-                return [cells[position] for position in find_names(self.names, keys, "The record")]
-        elif isinstance(record, list | tuple):
-            cells = list(record)
-        elif hasattr(record, "__array__") and (array := np.asanyarray(record)).ndim == 1:
-            cells = python_values(array)
-        else:
-            found = f"shape {record.shape}" if hasattr(record, "shape") else type(record).__name__
-            raise ValueError(f"A record is a dict or a 1-D array, got {found}.")
-        if len(cells) != self.n_columns:
-            raise ValueError(f"The record has {len(cells)} values, but {self.n_columns} are expected.")
-        return cells
-
-    def _is_keyed(self, index: Names) -> bool:
-        """Whether a Series' index names columns, as default labels do only if ours are integers too."""
-        return not are_positions(index) or any(isinstance(name, int) for name in self.names or ())
+    def _to_floats(self, table: Table, index: int) -> np.ndarray:
+        if (numbers := self._level_numbers.get(index)) is not None:
+            return table.level_numbers(index, numbers)
+        return table.column(index).to_floats(*self._special_readers.get(index, _NUMBER))
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,5 +162,5 @@ class Encoded:
         return Encoded(self.schema, self.matrix[rows])
 
 
-def column_reader(kind: str, levels: tuple[Level, ...]) -> Reader:
-    return LevelNumbers(levels).__getitem__ if kind == "category" else reader_for(kind)
+def column_reader(kind: str, numbers: LevelNumbers | None) -> Reader:
+    return reader_for(kind) if numbers is None else numbers.__getitem__

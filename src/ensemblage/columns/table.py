@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from ensemblage.columns.column import Column, array_column
+from ensemblage.columns.levels import LevelNumbers
 from ensemblage.columns.matrix import Matrix, as_floats, find_infinity, replace_columns
 from ensemblage.columns.names import Names, label
+from ensemblage.columns.texts import number_texts
 from ensemblage.columns.values import CellError, infinite
 
 _BULK_COLUMNS = 16  # from this many, one selection from a frame beats fetching the columns one by one
@@ -34,6 +36,16 @@ class Table(ABC):
 
     @abstractmethod
     def column(self, position: int) -> Column: ...
+
+    def texts(self, position: int) -> Any:
+        """The column as a chunked Arrow array, if it holds strings and that is a good way to read them."""
+        return None
+
+    def level_numbers(self, position: int, numbers: LevelNumbers) -> np.ndarray:
+        """The column as a category whose levels are known."""
+        if (texts := self.texts(position)) is not None:
+            return number_texts(texts, numbers)
+        return self.column(position).to_floats("category", numbers.__getitem__)
 
 
 class ArrayTable(Table):
@@ -62,21 +74,21 @@ def assemble(
     table: Table,
     names: Names | None,
     special: Collection[int],
-    to_floats: Callable[[int, Column], np.ndarray],
+    to_floats: Callable[[Table, int], np.ndarray],
     rows: np.ndarray | None = None,
 ) -> Matrix:
     """The Matrix of the table's `rows`.
 
-    Columns that are `special` or not plain numbers go through `to_floats`. The rest are taken in bulk.
+    Columns that are `special` or not plain numbers go through `to_floats`, which picks the `rows` itself.
+    The rest are taken in bulk.
     """
 
     def take(matrix: Matrix) -> Matrix:
         return matrix if rows is None else matrix[rows]
 
     def convert(position: int) -> np.ndarray:
-        column = table.column(position)
         try:
-            return to_floats(position, column if rows is None else column.take(rows))
+            return to_floats(table, position)
         except CellError as error:
             raise error.naming(label(names, position)) from None
 

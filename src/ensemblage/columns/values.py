@@ -133,12 +133,17 @@ def read_number(value: Any) -> float:
     """`read_value` for numbers, with a short cut for the commonest cells."""
     if (type(value) is float or type(value) is int) and -1e308 < value < 1e308:
         return float(value)
-    return read_value("number", value)
+    return math.nan if value is None else read_value("number", value)
+
+
+def read_nothing(value: Any) -> float:
+    """A cell of a column that was empty in `fit`."""
+    return math.nan
 
 
 def reader_for(kind: str) -> Reader:
     if kind == "empty":
-        return lambda value: math.nan
+        return read_nothing
     return read_number if kind == "number" else partial(read_value, kind)
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ensemblage.engine.native.jit import helper
-from ensemblage.engine.native.lanes import where
+from ensemblage.engine.native.jit import helper, inlined
+from ensemblage.engine.native.lanes import LANES, astype, bits_of, load, store, store_pairs, where
 from ensemblage.engine.table import INLINE_LEVELS, SIGN, order_key
-from ensemblage.engine.values import Values, dense_value
+from ensemblage.engine.values import SINGLE, Values, dense_value
 
 
 class Rows(NamedTuple):
@@ -22,16 +22,32 @@ class Rows(NamedTuple):
     levels: np.ndarray
 
 
+@inlined
+def _lay_out_eight(values: Values, cell: int, doubled: int, rows: Rows, at: int) -> bool:
+    """Numbers that lie side by side. Returns whether all are present."""
+    eight = astype(load(values.singles, cell), np.float64) if values.storage == SINGLE else load(values.doubles, cell)
+    keys, are_present = order_key(eight), eight == eight
+    if doubled:
+        store_pairs(rows.keys, at, where(are_present, keys, 0), where(are_present, keys, -1))
+    else:
+        store(rows.keys, at, keys)
+    return bits_of(are_present) == (1 << LANES) - 1
+
+
 @helper
 def lay_out_dense(
     values: Values, level_counts: np.ndarray, has_categories: bool, first: int, end: int, doubled: int, rows: Rows
 ) -> bool:
     """Returns False if it meets a missing value and is not `doubled`."""
     at = 0
+    in_lanes = values.n_columns & -LANES if values.column_step == 1 and not has_categories else 0
     for row in range(first, end):
         rows.keys[at] = rows.keys[at + doubled] = 0
         complete = True
-        for column in range(values.n_columns):
+        for column in range(0, in_lanes, LANES):
+            complete &= _lay_out_eight(values, row * values.row_step + column, doubled, rows, at + 1 + doubled)
+            at += LANES << doubled
+        for column in range(in_lanes, values.n_columns):
             value, at = dense_value(values, row, column), at + 1 + doubled
             key, is_present = order_key(value), value == value
             if doubled:
@@ -44,7 +60,7 @@ def lay_out_dense(
             else:
                 rows.keys[at] = key
                 complete &= is_present
-        if not complete:
+        if not (complete or doubled):
             return False
         at += 1 + doubled
     return True

@@ -134,21 +134,27 @@ def _unskipped(skip: np.ndarray, at: int, row: int, count: int) -> int:
 
 
 @inlined
+def add_leaf(trees: Trees, tree: int, leaf: int, sums: np.ndarray, at: int) -> None:
+    """To the row whose sums begin at `at`."""
+    test = trees.nodes[2 * leaf + TEST]
+    if trees.width == 1:
+        sums[at + trees.outputs[tree]] += view(test, np.float64)
+    elif test <= LOW:
+        sums[at + test] += 1.0
+    else:
+        first = trees.starts[4 * tree + ENTRIES] + (test & LOW)
+        for entry in range(first, first + (test >> 32)):
+            sums[at + trees.entry_places[entry]] += trees.entry_values[entry]
+
+
+@inlined
 def _add_leaves(trees: Trees, walkers: Walkers, count: int, first_row: int, sums: np.ndarray) -> None:
     if trees.n_sums == 1:
         for i in range(count):
             sums[first_row + walkers.rows[i]] += view(trees.nodes[2 * walkers.leaves[i] + TEST], np.float64)
         return
     for i in range(count):
-        test, at = trees.nodes[2 * walkers.leaves[i] + TEST], (first_row + walkers.rows[i]) * trees.n_sums
-        if trees.width == 1:
-            sums[at + trees.outputs[walkers.trees[i]]] += view(test, np.float64)
-        elif test <= LOW:
-            sums[at + test] += 1.0
-        else:
-            first = trees.starts[4 * walkers.trees[i] + ENTRIES] + (test & LOW)
-            for entry in range(first, first + (test >> 32)):
-                sums[at + trees.entry_places[entry]] += trees.entry_values[entry]
+        add_leaf(trees, walkers.trees[i], walkers.leaves[i], sums, (first_row + walkers.rows[i]) * trees.n_sums)
 
 
 @kernel

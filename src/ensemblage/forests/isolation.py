@@ -104,7 +104,7 @@ class IsolationForest(OutlierMixin, BlindForest):
 
     def anomaly_score_one(self, record: Any) -> float:
         """`anomaly_score` for one dict or 1-D array."""
-        return float(self._scores(self._fitted(), self.schema_.convert_record(record))[0])
+        return float(scores_of(self._sums_of_one(record), self._predictor.table)[0])
 
     def predict_one(self, record: Any) -> int:
         """`predict` for one dict or 1-D array."""

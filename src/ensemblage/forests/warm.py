@@ -3,6 +3,8 @@
 import numpy as np
 
 from ensemblage.combine import plurality_vote
+from ensemblage.engine.lexicon import lexicon_of, look_up
+from ensemblage.engine.native.memory import frozen
 from ensemblage.forests.isolation import IsolationForest
 from ensemblage.forests.recipes import RandomForestClassifier, RandomForestRegressor
 from ensemblage.forests.tree import DecisionTreeRegressor
@@ -21,3 +23,5 @@ def warm_up() -> None:
     tree.cost_complexity_pruning_path(X, y)
     IsolationForest(max_samples=8).fit(X)
     plurality_vote([y])
+    forest.predict_proba_one(X[0])
+    look_up(*lexicon_of({b"a": 0.0}), frozen(np.arange(2)), np.frombuffer(b"a", np.uint8), np.empty(1))

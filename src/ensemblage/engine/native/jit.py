@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.extending import overload
 
@@ -23,6 +24,8 @@ _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _BAD_FILE = OSError, EOFError, pickle.UnpicklingError  # Such as another user's, or one that a power cut left short.
 
 Compiled = Callable[..., Any]
+
+_builds: dict[tuple[Any, bytes], Compiled] = {}
 
 
 # Taken at import: an upgrade under a running process must not file the old code's builds as the new code's.
@@ -71,6 +74,15 @@ def kernel(function: Compiled) -> Compiled:
     with contextlib.suppress(RuntimeError):  # No folder of the user's is writable: compile in each process.
         dispatcher._cache = _EngineCache(function)
     return dispatcher
+
+
+def unchecked(kernel: Any, *examples: Any) -> Compiled:
+    """The kernel's build for arguments like these, which later arguments must match in type, layout and dimensions.
+
+    It skips Numba's look at each call's types, which takes 5 µs for named tuples.
+    """
+    key = kernel, compute_fingerprint(examples)  # `typeof` is slower still, and `compile` waits for a global lock.
+    return _builds.get(key) or _builds.setdefault(key, kernel.compile(tuple(map(numba.typeof, examples))))
 
 
 def _link_only(function: Compiled, *, inline: bool) -> Compiled:

@@ -109,6 +109,17 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
 
 @instruction
+def load_word(_: Any, array: Any, index: Any) -> Any:
+    """The eight bytes from `array[index]` on, as one integer."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        place = address(context, builder, array, args[0], args[1], 8)
+        return builder.load(builder.bitcast(place, ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(array, types.int64), emit
+
+
+@instruction
 def trailing_zeros(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], cgutils.false_bit)
 
