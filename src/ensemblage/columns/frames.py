@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from operator import is_
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -102,15 +103,17 @@ class PandasTable(Table):
     def __init__(self, frame: Any, dtypes: list[Any]) -> None:
         super().__init__(frame, tuple(frame.columns.tolist()))
         self.dtypes = dtypes
+        # A wide frame usually has one dtype, which is quicker to confirm than to hash for every column.
+        self._distinct = dtypes[:1] if all(map(is_, dtypes, dtypes[1:])) else dtypes
 
     def select(self, positions: list[int]) -> Table:
         return pandas_table(self.data.take(positions, axis=1))
 
     def non_numeric(self) -> Sequence[int]:
-        return _positions_outside(_NUMPY_NUMBERS, self.dtypes)
+        return _positions_outside(_NUMPY_NUMBERS, self._distinct) and _positions_outside(_NUMPY_NUMBERS, self.dtypes)
 
     def numbers(self) -> Matrix:
-        return as_floats(self.data.to_numpy(max(map(float_type, set(self.dtypes)), key=_FLOATS.index)))
+        return as_floats(self.data.to_numpy(max(map(float_type, set(self._distinct)), key=_FLOATS.index)))
 
     def column(self, position: int) -> Column:
         dtype = self.dtypes[position]

@@ -38,7 +38,7 @@ def plain_names(names: Iterable[Any]) -> Names:
 
 def are_positions(names: Names | None) -> bool:
     """Whether the names say no more than the order does, like pandas' default labels."""
-    return names is None or all(name == position for position, name in enumerate(names))
+    return names is None or names == tuple(range(len(names)))
 
 
 def find_names(wanted: Names, given: Iterable[Any], holder: str) -> list[int]:

@@ -17,6 +17,8 @@ from ensemblage.columns.table import Table, assemble
 from ensemblage.columns.values import Level, Reader, read_number, reader_for
 
 _NUMBER = "number", read_number
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+_FEW_CELLS = 2**14
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Schema:
             if X.schema is not self and X.schema != self:
                 raise ValueError(f"X was read with another schema than that of {owner}.")
             return X.matrix
+        if type(X) is np.ndarray and self._is_ready(X):
+            return X
         table = self.align(open_table(X), owner)
         if self._only_empties and not table.non_numeric():
             matrix = table.numbers()  # if they are still empty, the table need not be copied
@@ -133,6 +137,12 @@ class Schema:
         """The empty columns, provided that all others are numbers."""
         empties = frozenset(index for index, kind, _ in self.special if kind == "empty")
         return empties if len(empties) == len(self.special) else frozenset()
+
+    def _is_ready(self, X: np.ndarray) -> bool:
+        """Whether a small array is its own Matrix. Opening it as a table would take longer than the trees do."""
+        is_small_table = X.shape[1:] == (self.n_columns,) and 0 < X.size <= _FEW_CELLS
+        is_plain = self.names is None and not self.special and X.dtype in _FLOATS and X.flags.aligned
+        return is_small_table and is_plain and 1 not in np.isinf(X).tobytes()  # quicker than `any`
 
     def _to_floats(self, table: Table, index: int) -> np.ndarray:
         if (numbers := self._level_numbers.get(index)) is not None:
