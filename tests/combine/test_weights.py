@@ -30,9 +30,12 @@ def naive_loss(weights, predictions, y, loss):
 @given(st.integers(0, 10**6), st.sampled_from(KINDS), st.sampled_from([0, 0.2]))
 def test_greedy_selection_is_the_naive_one(seed, kind, shrinkage):
     (predictions, y), counts, rounds = members(seed, kind[0]), np.zeros(6), []
-    price = shrinkage * min(naive_loss(one, predictions, y, kind[1]) for one in np.eye(6))
+    alone = np.array([naive_loss(one, predictions, y, kind[1]) for one in np.eye(6)])
     for size in range(1, 13):
-        losses = [naive_loss(own, predictions, y, kind[1]) + price * own @ own for own in (counts + np.eye(6)) / size]
+        losses = [
+            naive_loss(own, predictions, y, kind[1]) + shrinkage * own @ (alone.min() * own + 4 * (alone - alone.min()))
+            for own in (counts + np.eye(6)) / size
+        ]
         counts[np.argmin(losses)] += 1
         rounds.append((round(min(losses), 12), size, counts / size))
     assert_array_equal(greedy_weights(predictions, y, loss=kind[1], rounds=12, shrinkage=shrinkage), min(rounds)[2])

@@ -18,7 +18,7 @@ from ensemblage.pool import Pool
 from ensemblage.pool.combiners import Limits
 
 _TIMED_ROWS = 256
-_DOUBT = 30
+_DOUBT = 100
 
 
 class Tuned(NamedTuple):

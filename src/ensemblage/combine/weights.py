@@ -13,6 +13,7 @@ from ensemblage.combine.inputs import read_predictions, read_shares, read_target
 from ensemblage.combine.objectives import OBJECTIVES, Objective, SquaredError
 
 ROUNDS = 50
+_CAUTION = 4  # On few rows, a weak member's errors often cancel the others' by luck alone.
 _ROUNDING = 1e-10  # Losses that differ by less than this share are equal, and the earlier member or round is taken.
 
 
@@ -52,12 +53,14 @@ def _selections(
 ) -> Iterator[tuple[float, np.ndarray]]:
     """After each round: the loss, and how often each member was picked."""
     counts, mean = np.zeros(len(costs)), objective.points.mean(axis=0)
-    price = shrinkage and shrinkage * min(map(objective.loss, objective.points))
+    alone = np.array([objective.loss(point) if shrinkage else 0 for point in objective.points])
+    price, handicaps = shrinkage * alone.min(), min(_CAUTION * shrinkage, 1) * (alone - alone.min())
     while True:
         picked, step = counts > 0, 1 / (counts.sum() + 1)
         fits = (costs <= budget - costs @ picked) & (picked.sum() < max_members)
         squares = (counts @ counts + 2 * counts + 1) * step**2  # Of the weights, once each member is added.
-        member, loss = _best_step(objective, mean, step, np.flatnonzero(picked | fits), price * squares)
+        penalties = price * squares + (counts @ handicaps + handicaps) * step
+        member, loss = _best_step(objective, mean, step, np.flatnonzero(picked | fits), penalties)
         counts[member] += 1
         mean = (1 - step) * mean + step * objective.points[member]
         yield loss, counts.copy()
@@ -95,8 +98,9 @@ def greedy_weights(
     classes : the label of each column of the probabilities. By default, the sorted labels of `y`.
     max_members : the most members that may get a weight.
     costs, budget : a number for each member, such as its size, and the most that those with a weight may add up to.
-    shrinkage : adds this share of the best member's loss, times the sum of the squared weights. That spreads the
-        weights, which pays on few rows; try 30 over their number.
+    shrinkage : spreads the weights among the members that are good on their own, which pays on few rows; try 100 over
+        their number. It adds this share of the best member's loss times the sum of the squared weights, and four
+        times this share, up to all, of the weighted members' own losses beyond the best.
     """
     for name, count in {"rounds": rounds, "max_members": 1 if max_members is None else max_members}.items():
         if not isinstance(count, Integral) or count < 1:

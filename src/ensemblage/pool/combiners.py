@@ -23,7 +23,7 @@ class Limits(NamedTuple):
     max_members: int | None = None
     max_size: float | None = None
     sizes: Any = None  # By member.
-    doubt: float = 0  # Greedy weights are spread as if this many more rows spoke for equal ones.
+    doubt: float = 0  # Over the number of rows, it is the shrinkage of greedy weights.
 
     def of_members(self, members: Any) -> "Limits":
         return self if self.sizes is None else self._replace(sizes=np.asarray(self.sizes)[members])
