@@ -19,10 +19,10 @@ from ensemblage import (
 from ensemblage.meta.least_squares import NonNegativeRegression
 
 AROUND_OTHERS = [
-    AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=3),
-    AdaBoostRegressor(Ridge(), n_estimators=3),
-    BaggingClassifier(GaussianNB(), 3),
-    BaggingRegressor(Ridge(), 3),
+    AdaBoostClassifier(DecisionTreeClassifier(max_depth=3), n_estimators=3, random_state=0),
+    AdaBoostRegressor(Ridge(), n_estimators=3, random_state=0),
+    BaggingClassifier(GaussianNB(), 3, random_state=0),
+    BaggingRegressor(Ridge(), 3, random_state=0),
     OutputCodeClassifier(LogisticRegression()),
     VotingClassifier([("linear", LogisticRegression()), ("bayes", GaussianNB())]),
     VotingRegressor([("light", Ridge()), ("heavy", Ridge(100))], weights="optimal"),
@@ -39,6 +39,8 @@ def expected_failures(estimator):
         reason = "A bootstrap of weighted rows and one of repeated rows agree only in distribution, as in scikit-learn."
     elif isinstance(getattr(estimator, "estimator", None), DecisionTreeClassifier):
         reason = "In scikit-learn's trees, the rounding of the weights settles ties between splits."
+    elif "time_limit" in parameters:
+        reason = "The repeats of a row fall into different folds, whereas a weighted row is in one."
     elif parameters.get("passthrough"):
         reason = "RidgeCV leaves out one row at a time, whatever its weight."
     elif hasattr(estimator, "contamination"):

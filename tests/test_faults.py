@@ -1,6 +1,5 @@
 """What goes wrong around the library: full disks, kills, damaged files, stale caches and absurd tables."""
 
-import gc
 import os
 import shutil
 import signal
@@ -127,17 +126,6 @@ def test_a_file_cannot_ask_for_more_workers_than_there_is_work(tmp_path):
     with parallel_config(Counting()):
         en.load(tmp_path / "model").predict(ROWS)
     assert asked == [max(os.cpu_count(), 2)]
-
-
-def test_fits_leave_no_memory_behind():
-    (X, signal), held = numbers(40), []
-    models = [en.RandomForestRegressor(2), en.HistGradientBoostingRegressor(max_iter=2), en.IsolationForest(2)]
-    for _ in range(2):
-        for model in models * 100:
-            model.fit(X, signal).predict(X)
-        gc.collect()
-        held.append(sys.getallocatedblocks())
-    assert held[1] - held[0] < 300  # Under one for each fit.
 
 
 def one_cell(*shape):

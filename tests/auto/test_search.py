@@ -1,4 +1,5 @@
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,7 @@ def test_one_member_is_finished_however_late():
 
 
 def test_compiling_is_not_counted(monkeypatch):
-    monkeypatch.setattr(clock.time, "perf_counter", itertools.count().__next__)  # A second for each reading.
+    monkeypatch.setattr(clock, "time", SimpleNamespace(perf_counter=itertools.count().__next__))  # A second a reading.
     with clock.running_clock(5) as running, event.trigger_event("numba:compile"):
         assert running.elapsed() == running.elapsed() == 6
 

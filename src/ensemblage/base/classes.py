@@ -81,7 +81,7 @@ class Classes:
         return encoded
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Classes, (self.labels, self.places)  # Without what is cached.
+        return type(self), (self.labels, self.places)  # Without what is cached.
 
     @cached_property
     def _by_place(self) -> list[np.ndarray]:
