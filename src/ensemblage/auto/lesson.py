@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from ensemblage.base.rows import keep_rows
 from ensemblage.columns import Encoded, Matrix
 from ensemblage.pool.metrics import find_metric
 
@@ -55,9 +56,7 @@ class Lesson:
         return np.random.default_rng(self.seed)
 
     def of_rows(self, rows: np.ndarray) -> Self:
-        by_row = {name: getattr(self, name) for name in ("matrix", "y", "weights", "groups")}
-        taken: Any = {name: values[rows] for name, values in by_row.items() if values is not None}
-        return replace(self, **taken)
+        return keep_rows(self, rows, ("matrix", "y", "weights", "groups"))
 
     def sample(self, most_rows: int) -> Self:
         return self if len(self) <= most_rows else self.of_rows(np.sort(self.rng().choice(len(self), most_rows, False)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ensemblage.auto.lesson import plain
 from ensemblage.base.outputs import check_outputs
+from ensemblage.base.rows import keep_rows
 from ensemblage.base.training import Training, read_training
 from ensemblage.base.weights import balancing_weights
 from ensemblage.columns import Encoded, column_mask, dense_columns, learn_schema, read_labels
@@ -53,9 +54,7 @@ def read_material(
     training = replace(training, weights=weights)
     if time_order is not None and time_order is not False:
         order = (times := _read_times(time_order, training)).argsort(kind="stable")
-        by_row = {name: getattr(training, name) for name in ("matrix", "y", "weights", "groups")}
-        training = replace(training, **{name: own[order] for name, own in by_row.items() if own is not None})
-        times = times[order]
+        training, times = keep_rows(training, order, ("matrix", "y", "weights", "groups")), times[order]
     labels = training.classes.decode(training.y[:, 0]) if training.classes else training.y[:, 0]
     table = Encoded(training.schema, training.matrix)
     problem = Problem.read(table, labels, training.weights, training.groups, classify=classify)

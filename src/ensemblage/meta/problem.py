@@ -1,7 +1,7 @@
 """The arguments of `fit` for members of different kinds, and the fitting of one member on some of the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from inspect import signature
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ from ensemblage.base.foreign import (
 )
 from ensemblage.base.kernels import learning_from
 from ensemblage.base.outputs import check_outputs
+from ensemblage.base.rows import keep_rows
 from ensemblage.base.training import check_fit_shape, read_training
 from ensemblage.meta.relabelled import fit_with_any_labels
 
@@ -90,9 +91,7 @@ class Problem:
 
     def part(self, rows: np.ndarray, X: Any = None) -> Self:
         """Just these rows, with `X` as their table."""
-        by_row = {name: getattr(self, name) for name in ("y", "target", "weights", "groups", "given_rows")}
-        taken: Any = {name: values[rows] for name, values in by_row.items() if values is not None}
-        return replace(self, X=X, **taken)
+        return keep_rows(self, rows, ("y", "target", "weights", "groups", "given_rows"), X=X)
 
     def table(self, member: Any, rows: np.ndarray | None, learned_from: np.ndarray | None) -> Any:
         """Some rows, or all for None. A precomputed kernel also keeps just the columns of the rows `learned_from`."""

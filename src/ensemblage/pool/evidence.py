@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ensemblage.base.rows import keep_rows
 from ensemblage.base.weights import balancing_weights
 from ensemblage.combine.objectives import OBJECTIVES, Objective
 from ensemblage.meta.folds import USUAL_FOLDS, Fold
@@ -48,9 +49,8 @@ class Evidence:
         return fewer
 
     def of_rows(self, rows: np.ndarray) -> Self:
-        by_row = {name: getattr(self, name) for name in ("target", "weights", "groups", "blocks")}
-        parts: dict[str, Any] = {name: None if values is None else values[rows] for name, values in by_row.items()}
-        return replace(self, predictions=self.predictions.take(rows, axis=1), **parts)
+        by_row = "target", "weights", "groups", "blocks"
+        return keep_rows(self, rows, by_row, predictions=self.predictions.take(rows, axis=1))
 
     @cached_property
     def scored(self) -> Self:
